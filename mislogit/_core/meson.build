@@ -1,0 +1,39 @@
+# One extension module for each src/NAME.pyx.
+modules = [
+  'simd',
+]
+
+fs = import('fs')
+src = meson.project_source_root() / 'src'
+
+# Cython looks for mislogit._core.NAME in mislogit/_core/NAME.pxd, so the build tree mirrors that.
+declarations = [fs.copyfile('__init__.py')]
+foreach name : modules
+  if fs.exists(src / name + '.pxd')
+    declarations += fs.copyfile(src / name + '.pxd')
+  endif
+endforeach
+
+numpy_dep = declare_dependency(
+  compile_args: [
+    '-I' + run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true).stdout().strip(),
+    '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
+  ],
+)
+
+checked = get_option('bounds_checks') ? 'True' : 'False'
+directives = f'boundscheck=@checked@,initializedcheck=@checked@,wraparound=False,cdivision=True,auto_pickle=False'
+
+foreach name : modules
+  generated = custom_target(
+    input: src / name + '.pyx',
+    output: name + '.c',
+    depfile: name + '.c.dep',
+    depends: declarations,
+    command: [
+      meson.get_compiler('cython').cmd_array(), '-3', '--depfile', '--fast-fail', '-X', directives,
+      '--module-name', 'mislogit._core.' + name, '-I', meson.project_build_root(), '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+  py.extension_module(name, generated, dependencies: [numpy_dep, simd_dep], install: true, subdir: 'mislogit/_core')
+endforeach

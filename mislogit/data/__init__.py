@@ -1,0 +1,1 @@
+"""Anything that a user passes becomes one validated `Problem`."""

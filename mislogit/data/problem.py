@@ -1,0 +1,44 @@
+"""The validated input that every capability works from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from mislogit._types import Floats, Indices, Matrix
+
+
+class Encoding(Protocol):
+    """How the user's predictors became columns. It holds no rows, and it pickles."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """One name for each column, without the intercept."""
+
+    @property
+    def terms(self) -> Mapping[str, tuple[int, ...]]:
+        """The columns of each term: a factor's dummies stand under the factor's name."""
+
+    @property
+    def references(self) -> Mapping[str, str]:
+        """The level that each factor's dummies are compared with."""
+
+    def encode(self, data: Any) -> Matrix:
+        """New rows in the same columns, all finite."""
+
+
+@dataclass(slots=True)
+class Problem:
+    """Predictors, a response and per-row options of one length. The arrays may be the caller's own."""
+
+    X: Matrix  # no intercept column
+    y: Floats  # the share of events in each row; any finite number for a real response
+    encoding: Encoding
+    intercept: bool
+    event: str  # as a summary states it, such as "low = 1"
+    weight: Floats | None = None  # each row's factor in the log-likelihood: counts times sampling
+    counts: Floats | None = None  # people in each row: frequency weights times trials
+    trials: Floats | None = None
+    sampling: Floats | None = None  # sampling weights, scaled to average 1 over people
+    offset: Floats | None = None
+    kept_rows: Indices | None = None  # positions in the user's data, when some rows were dropped
+    dropped_rows: Indices | None = None

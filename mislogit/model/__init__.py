@@ -1,0 +1,1 @@
+"""One model: its fit, covariance, tests, intervals and separation."""

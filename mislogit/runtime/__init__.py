@@ -1,0 +1,1 @@
+"""Threads, progress bars, option checks and optional packages."""

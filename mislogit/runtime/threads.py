@@ -1,0 +1,101 @@
+"""Our threads, and keeping BLAS's out of their way.
+
+No thread outlives the call that started it, because pools and OpenMP hang after `fork`.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from mislogit.runtime.options import check_count
+from mislogit.runtime.progress import progress_bar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_THREADS = 1024
+
+
+def count_threads(threads: int | None) -> int:
+    """The `threads` option as a number: None means the CPUs that this process may use."""
+    if threads is not None:
+        return check_count("threads", threads, most=MAX_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _blas_libraries() -> Any:
+    import scipy.linalg  # noqa: F401  (the controller sees only libraries that are already loaded)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SerialBlas:
+    """Holds BLAS at one thread. The limit is process-wide, so the last user to leave lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _blas_libraries().limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+    def reset_in_child(self) -> None:
+        """The threads that held the lock or the limit do not exist after `fork`."""
+        self._lock = threading.Lock()
+        if self._users:
+            self._users = 0
+            self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=serial_blas.reset_in_child)
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int, label: str | None = None
+) -> list[Result]:
+    """`function` of each item, in order. Ctrl-C or an error stops it once the running items end.
+
+    `function` should spend its time in a kernel that releases the GIL. `label` names the progress bar.
+    """
+    results: list[Any] = [None] * len(items)
+    waiting = list(reversed(range(len(items))))
+    failures: list[BaseException] = []
+
+    def work(advance: Callable[[int], object]) -> None:
+        try:
+            while not failures:
+                try:
+                    index = waiting.pop()
+                except IndexError:
+                    return
+                results[index] = function(items[index])
+                advance(1)
+        except BaseException as failure:
+            failures.append(failure)
+
+    with progress_bar(len(items), label) as advance:
+        helpers = [threading.Thread(target=work, args=(advance,)) for _ in range(min(threads, len(items)) - 1)]
+        for helper in helpers:
+            helper.start()
+        work(advance)
+        for helper in helpers:
+            helper.join()
+    if failures:
+        raise failures[0]
+    return results

@@ -1,0 +1,48 @@
+/* `vec`: the widest vector of doubles on the path being compiled, with the ordinary operators. */
+#ifndef MISLOGIT_VEC_H
+#define MISLOGIT_VEC_H
+
+#include <string.h>
+
+#if defined(__GNUC__)
+#ifndef LANES
+#if defined(__AVX512F__)
+#define LANES 8
+#elif defined(__AVX2__)
+#define LANES 4
+#else
+#define LANES 2
+#endif
+#endif
+typedef double vec __attribute__((vector_size(8 * LANES)));
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define LANES 1
+typedef double vec;
+#define INLINE static __forceinline
+#define UNROLL
+#define PREFETCH(address) ((void)0)
+#endif
+
+INLINE vec load(const double *from) {
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void store(double *to, vec v) { memcpy(to, &v, sizeof v); }
+
+/* x - 0 is x for every x, so this compiles to a bare broadcast. */
+INLINE vec splat(double x) { return x - (vec){0}; }
+
+INLINE double total(vec v) {
+    double lane[LANES];
+    store(lane, v);
+    UNROLL for (int half = LANES / 2; half; half /= 2)
+        UNROLL for (int i = 0; i < half; i++) lane[i] += lane[i + half];
+    return lane[0];
+}
+
+#endif
