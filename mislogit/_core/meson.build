@@ -1,14 +1,18 @@
 # One extension module for each src/NAME.pyx.
 modules = [
+  'blas',
   'simd',
+  'team',
 ]
+# These have a .pxd and no .pyx.
+headers = ['kernels']
 
 fs = import('fs')
 src = meson.project_source_root() / 'src'
 
 # Cython looks for mislogit._core.NAME in mislogit/_core/NAME.pxd, so the build tree mirrors that.
 declarations = [fs.copyfile('__init__.py')]
-foreach name : modules
+foreach name : modules + headers
   if fs.exists(src / name + '.pxd')
     declarations += fs.copyfile(src / name + '.pxd')
   endif

@@ -1,5 +1,7 @@
 # Each source is compiled once for each instruction set; simd.pyx picks one at import.
 simd_sources = files(
+  'links.c',
+  'pack.c',
   'tiles.c',
 )
 

@@ -16,7 +16,7 @@
 #endif
 typedef double vec __attribute__((vector_size(8 * LANES)));
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL _Pragma("GCC unroll 32")
 #define PREFETCH(address) __builtin_prefetch(address)
 #else
 #define LANES 1
@@ -36,6 +36,23 @@ INLINE void store(double *to, vec v) { memcpy(to, &v, sizeof v); }
 
 /* x - 0 is x for every x, so this compiles to a bare broadcast. */
 INLINE vec splat(double x) { return x - (vec){0}; }
+
+/* Stops the compiler from loading `v` again at each use, which would leave a kernel waiting on loads. */
+INLINE vec in_register(vec v) {
+#if defined(__GNUC__) && defined(__AVX2__) && (LANES == 4 || defined(__AVX512F__))
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
+INLINE vec larger(vec a, vec b) {
+#if LANES == 1
+    return a > b ? a : b;
+#else
+    __typeof__(a > b) first = a > b;
+    return (vec)((first & (__typeof__(first))a) | (~first & (__typeof__(first))b));
+#endif
+}
 
 INLINE double total(vec v) {
     double lane[LANES];
