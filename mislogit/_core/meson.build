@@ -1,7 +1,22 @@
 # One extension module for each src/NAME.pyx.
 modules = [
   'blas',
+  'dense',
+  'design',
+  'firth',
+  'likelihood',
+  'linalg',
+  'memory',
+  'newton',
+  'objective',
+  'products',
+  'profile',
+  'sandwich',
+  'scaling',
   'simd',
+  'sparse',
+  'steering',
+  'sweep',
   'team',
 ]
 # These have a .pxd and no .pyx.

@@ -1,0 +1,121 @@
+"""The profile of an objective along one linear combination of the coefficients."""
+
+from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.string cimport memcpy, memset
+
+from mislogit._core.memory cimport borrow, zeros
+from mislogit._core.newton cimport CONVERGED, Newton
+from mislogit._core.objective cimport Objective
+
+cdef double GAIN_TOL = 1e-10  # leaves a statistic right to about 1e-11
+cdef double BOUND_TOL = 2e-6  # a last correction this small, in standard errors, is itself right to 1%
+
+
+cdef class Profile:
+    """`theta` is the maximum, `top` its value, and `factor` the Cholesky factor of the curvature there."""
+
+    cdef Newton newton
+    cdef Py_ssize_t k
+    cdef tuple arrays
+    cdef const double* theta
+    cdef const double* factor
+    cdef double* path
+    cdef double* anchor
+    cdef double top
+
+    def __init__(self, Objective objective not None, theta, double top, factor):
+        self.newton, self.k, self.top = Newton(objective, 1e-9, 1000), objective.k, top
+        self.newton.certify = self.newton.watch = False
+        self.newton.steering.reserve_constraints(1)
+        self.arrays = theta, factor
+        self.theta, self.factor = borrow(theta, self.k), borrow(factor, self.k * self.k)
+        self.path = zeros(self.newton.steering.owner, 2 * self.k)
+        self.anchor = self.path + self.k
+
+    cdef double begin(self, const double* contrast) noexcept nogil:
+        """Return to the maximum, with `contrast` held fixed from here on. Returns its standard error."""
+        memcpy(self.newton.steering.constraints, contrast, self.k * sizeof(double))
+        self.newton.steering.use_factor(self.factor)
+        memcpy(self.anchor, self.theta, self.k * sizeof(double))
+        self.newton.drift = 0
+        return self.find_path()
+
+    cdef double find_path(self) noexcept nogil:
+        """How the constrained maximum moves for a unit of the contrast, by the curvature in hand."""
+        cdef Py_ssize_t j
+        memcpy(self.path, self.newton.steering.normals, self.k * sizeof(double))
+        self.newton.steering.unwhiten(self.path)
+        cdef double se = self.newton.steering.kernels.dot(self.k, self.path, self.newton.steering.constraints)
+        for j in range(self.k):
+            self.path[j] /= se
+        return se
+
+    cdef bint climb(self, double shift) except -1 nogil:
+        """Maximise with the contrast moved by `shift` from the anchor."""
+        cdef Py_ssize_t j
+        cdef double move = 0
+        for j in range(self.k):
+            self.newton.point[j] = self.anchor[j] + shift * self.path[j]
+            move = max(move, fabs(shift * self.path[j]))
+        self.newton.drift += move
+        return self.newton.iterate() == CONVERGED
+
+    def statistic(self, contrast, double value=0):
+        """Twice the drop in the objective when the contrast is held at `value`; NaN on failure."""
+        cdef const double* row = borrow(contrast, self.k)
+        cdef double shift = value - self.newton.steering.kernels.dot(self.k, row, self.theta)
+        cdef bint found
+        self.newton.gain_tol, self.newton.target = GAIN_TOL, NAN
+        with nogil:
+            self.begin(row)
+            found = self.climb(shift)
+            if not found:
+                # Far from the maximum the quadratic guess can be hopeless, and the origin is not.
+                self.begin(row)
+                memset(self.anchor, 0, self.k * sizeof(double))
+                self.newton.drift = INFINITY
+                found = self.climb(value)
+        return max(0.0, 2 * (self.top - self.newton.value)) if found else NAN
+
+    def distance(self, contrast, double z):
+        """How far the contrast moves until the signed root of that drop is z; NaN on failure."""
+        cdef const double* row = borrow(contrast, self.k)
+        cdef double distance
+        with nogil:
+            distance = self.find_distance(row, fabs(z), 1 if z > 0 else -1)
+        return distance
+
+    cdef double find_distance(self, const double* contrast, double z, double side) except? -1 nogil:
+        # The signed root is nearly linear in the distance, so Newton's method on it needs few points,
+        # and each is maximised only as well as its distance from the target calls for.
+        cdef double se = self.begin(contrast)
+        cdef double anchored = 0, last_slope = 1 / se, inside = 0, outside = INFINITY, distance = z * se
+        cdef double root, slope, change, bend
+        self.newton.gain_tol, self.newton.target = 100 * GAIN_TOL * z, self.top - z * z / 2
+        for _ in range(200):
+            if not self.climb(side * (distance - anchored)):
+                distance = (anchored + distance) / 2
+                self.newton.steering.use_factor(self.factor)
+                continue
+            self.find_path()
+            root = sqrt(max(2 * (self.top - self.newton.value), 1e-300))
+            slope = -side * self.newton.steering.kernels.dot(self.k, self.path, self.newton.objective.gradient)
+            slope /= root
+            if root < z:
+                inside = distance
+            else:
+                outside = distance
+            change = (z - root) / slope
+            if fabs(change) < BOUND_TOL * se:
+                return side * (distance + change)
+            if outside - inside < 1e-3 * BOUND_TOL * se:
+                return side * distance
+            bend = 0.5 * change * (slope - last_slope) / ((distance - anchored) * slope)
+            if fabs(bend) < 0.3:
+                change /= 1 + bend
+            memcpy(self.anchor, self.newton.point, self.k * sizeof(double))
+            anchored, last_slope = distance, slope
+            distance = min(distance + change, 3 * distance)
+            if not inside < distance < outside:
+                distance = 2 * inside if outside == INFINITY else (inside + outside) / 2
+        return NAN
