@@ -1,7 +1,7 @@
 """The validated input that every capability works from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from mislogit._types import Floats, Indices, Matrix
@@ -21,6 +21,10 @@ class Encoding(Protocol):
     @property
     def references(self) -> Mapping[str, str]:
         """The level that each factor's dummies are compared with."""
+
+    @property
+    def units(self) -> Mapping[str, str]:
+        """The unit of each date or duration, such as "days since 1970-01-01"."""
 
     def encode(self, data: Any) -> Matrix:
         """New rows in the same columns, all finite."""
@@ -42,3 +46,4 @@ class Problem:
     offset: Floats | None = None
     kept_rows: Indices | None = None  # positions in the user's data, when some rows were dropped
     dropped_rows: Indices | None = None
+    labels: dict[str, Indices] = field(default_factory=dict)  # per-row labels as codes 0..G-1

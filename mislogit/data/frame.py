@@ -1,0 +1,80 @@
+"""Columns by name from any kind of frame."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from mislogit.data.column import Column, listing
+from mislogit.data.read import is_instance, is_sparse, read_column
+from mislogit.errors import InputError
+
+
+class Frame:
+    """A read-only table. Column names are compared as text."""
+
+    __slots__ = ("_fetch", "_positions", "index", "n_rows", "names")
+
+    def __init__(self, names: Any, fetch: Callable[[int], Any], n_rows: int, index: Any = None) -> None:
+        self.names = [*map(str, names)]
+        self.n_rows = n_rows
+        self.index = index
+        self._fetch = fetch
+        self._positions = {name: k for k, name in enumerate(self.names)}
+        if len(self._positions) < len(self.names):
+            self._positions.update((name, -1) for name, count in Counter(self.names).items() if count > 1)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._positions
+
+    def source(self, name: str) -> Any:
+        """A column as its own library holds it."""
+        position = self._positions.get(name)
+        if position is None:
+            close = get_close_matches(name.lower(), {n.lower(): n for n in self.names[:10_000]}, 1)
+            hints = [f" Did you mean {n!r}?" for n in self.names if n.lower() in close]
+            raise InputError(
+                f"The data have no column {name!r}; they have {listing(self.names)}.{''.join(hints[:1])}"
+            )
+        if position < 0:
+            raise InputError(f"The data have duplicate columns named {name!r}. Rename or remove one.")
+        return self._fetch(position)
+
+    def column(self, name: str) -> Column:
+        return read_column(self.source(name), f"column {name!r}")
+
+
+def as_frame(data: Any) -> Frame | None:
+    """`data` as a Frame, or None if it has no named columns. A lazy frame is collected."""
+    if isinstance(data, np.ndarray):
+        return as_frame({name: data[name] for name in data.dtype.names}) if data.dtype.names else None
+    if is_instance(data, "pandas", "DataFrame"):
+        # Building a Series costs ten times what the rest of a short column does.
+        fetch = getattr(data, "_get_column_array", None) or (lambda k: data.iloc[:, k])
+        return Frame(data.columns.tolist(), fetch, len(data.index), data.index)
+    if is_instance(data, "polars", "DataFrame"):
+        return Frame(data.columns, data.to_series, data.height)
+    if is_instance(data, "pyarrow", "Table", "RecordBatch"):
+        return Frame(data.schema.names, data.column, data.num_rows)
+    if data is None or isinstance(data, (list, tuple, str)) or is_sparse(data):
+        return None
+    if isinstance(data, Mapping):
+        columns = [v if hasattr(v, "__len__") and not isinstance(v, str) else [v] for v in data.values()]
+        return Frame(data, columns.__getitem__, len(columns[0]) if columns else 0)
+    if is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series"):
+        return as_frame({"x0" if data.name in (None, "") else data.name: data})
+    return _through_narwhals(data)
+
+
+def _through_narwhals(data: Any) -> Frame | None:
+    import narwhals
+
+    frame = narwhals.from_native(data, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, narwhals.DataFrame):
+        return None
+    native = frame.implementation.is_pandas() or frame.implementation.is_polars()
+    return as_frame(frame.to_native() if native else frame.to_arrow())

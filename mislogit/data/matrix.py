@@ -1,0 +1,120 @@
+"""Predictors given as a dense or sparse matrix."""
+
+from typing import Any
+
+import numpy as np
+import scipy
+
+from mislogit._core.inputs import all_finite, compressed_order, is_native
+from mislogit._types import Matrix
+from mislogit.data.read import is_sparse, read_column, to_array
+from mislogit.data.rows import Rows
+from mislogit.data.text import require_numbers
+from mislogit.errors import InputError
+
+_BLOCK = 1 << 20  # cells searched at a time, so that no mask is as large as X
+
+
+def read_matrix(X: Any) -> Matrix:
+    """A matrix that the kernels can read, in the caller's memory if possible. Missing cells become NaN."""
+    if not isinstance(X, np.ndarray) and is_sparse(X):
+        return _read_sparse(X)
+    array = to_array(X, "X")
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2:
+        got = f"shape {array.shape}" if array.ndim else f"a {type(X).__name__}"
+        raise InputError(f"X must be a matrix or a frame, with one row for each observation; got {got}.")
+    if type(array) is not np.ndarray and not np.ma.is_masked(array):
+        array = np.asarray(array)
+    if type(array) is np.ndarray and array.dtype.kind in "fiub":
+        return array if is_native(array) else array.astype(np.float64)
+    matrix = np.empty(array.shape, order="F")
+    for j in range(array.shape[1]):
+        column = read_column(array[:, j], f"column 'x{j}'")
+        if column.has_levels:
+            rows = Rows(len(array), drop=True)
+            rows.screen(column)
+            rows.settle()
+            require_numbers(rows.take(column), rows, "Convert it to numbers, or pass a frame to get dummies.")
+        matrix[:, j] = column.values
+        if column.missing is not None:
+            matrix[column.missing, j] = np.nan
+    return matrix
+
+
+def _malformed(X: Any) -> InputError:
+    return InputError(
+        f"The sparse X is malformed: its index arrays do not describe a matrix of shape {X.shape}. "
+        "Build it again from its values and their rows and columns."
+    )
+
+
+def _to_csr(X: Any) -> Any:
+    # SciPy's converters trust the indices as our kernels do, but its constructors check them.
+    try:
+        if X.format == "coo":
+            X = scipy.sparse.coo_array((X.data.astype(np.float64, copy=False), X.coords), shape=X.shape)
+        elif X.format in ("bsr", "csr"):
+            X = X.copy()
+            X.check_format(full_check=True)
+        return (X.reshape(-1, 1) if X.ndim == 1 else X).tocsr()
+    except ValueError as error:
+        raise _malformed(X) from error
+
+
+def _read_sparse(X: Any) -> Matrix:
+    if X.dtype.kind not in "fiub" or X.ndim > 2:
+        raise InputError(f"A sparse X must be a matrix of real numbers; got {X.dtype} and shape {X.shape}.")
+    if X.format not in ("csr", "csc") or X.ndim == 1:
+        X = _to_csr(X)
+    lines, width = X.shape if X.format == "csr" else X.shape[::-1]
+    if (
+        X.indptr.shape != (lines + 1,)
+        or X.indices.shape != (X.data.size,)
+        or X.data.ndim != 1
+        or not {X.indptr.dtype.kind, X.indices.dtype.kind} <= {"i", "u"}
+    ):
+        raise _malformed(X)
+    narrow = X.indptr.dtype == X.indices.dtype == np.int32 and max(X.shape) < 2**31
+    indptr, indices = (np.require(a, np.int32 if narrow else np.int64, "CA") for a in (X.indptr, X.indices))
+    order = compressed_order(indptr, indices, width - 1)
+    if order < 0:
+        raise _malformed(X)
+    data, stored = np.require(X.data, np.float64, "CA"), indptr[-1]
+    container = scipy.sparse.csr_array if X.format == "csr" else scipy.sparse.csc_array
+    unchanged = data is X.data and indices is X.indices and indptr is X.indptr and stored == len(data)
+    if order and unchanged and type(X) is container:
+        return X
+    matrix = container((data[:stored], indices[:stored], indptr), shape=X.shape, copy=not order)
+    if not order:
+        matrix.sum_duplicates()
+    return matrix
+
+
+def screen_matrix(X: Matrix, encoding: Any, rows: Rows) -> None:
+    """Refuse infinity, and refuse or note the rows that hold NaN."""
+    dense = isinstance(X, np.ndarray)
+    if all_finite(X if dense else X.data):
+        return
+    missing = np.zeros(X.shape[0], bool)
+    step = max(1, _BLOCK // X.shape[1]) if dense else X.shape[0]
+    for start in range(0, X.shape[0], step):
+        if dense:
+            row, column = np.nonzero(~np.isfinite(X[start : start + step]))
+            row += start
+            values = X[row, column]
+        else:
+            cells = X.tocoo()
+            bad = ~np.isfinite(cells.data)
+            row, column, values = cells.row[bad], cells.col[bad], cells.data[bad]
+        infinite = np.isinf(values)
+        if infinite.any():
+            first = infinite.argmax()
+            rows.refuse_infinite(f"column {encoding.names[column[first]]!r}", row[first])
+        if len(row) and not rows.drop:
+            j = int(column[row.argmin()])
+            cells = X[:, j] if dense else X[:, [j]].toarray()[:, 0]
+            rows.lose(f"column {encoding.names[j]!r}", np.isnan(cells))
+        missing[row] = True
+    rows.lose("Some column of X", missing)

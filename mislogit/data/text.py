@@ -1,0 +1,82 @@
+"""Checks that keep mistyped numbers, identifiers and misspelt levels from turning into dummies."""
+
+import re
+import sys
+import warnings
+from types import FrameType
+from typing import Any
+
+from mislogit.data.column import Column, listing
+from mislogit.data.rows import Rows
+from mislogit.errors import InputError, MislogitWarning
+
+_NUMBER = re.compile(r"[<>]?=? ?[-+\u2212(]?[$€£¥]? ?-?(\d[\d.,' \xa0]*|[.,]\d+)(e[-+]?\d+)? ?[%$€£)]?")
+_DATE = re.compile(r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}([t ]\d.*)?")
+_PLACEHOLDERS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "missing", "unknown", "?", ".", "-"}
+_FEW_LEVELS = 20  # no text column with this few is taken for an identifier
+_DECLARE = "If it really is a factor, write C(...) around it in a formula or give it a categorical dtype."
+
+
+def caller() -> tuple[FrameType, int]:
+    """The nearest frame outside this package, and its stack level as seen from the function that asks."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "mislogit":
+        frame, level = frame.f_back, level + 1
+    return frame, level
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, MislogitWarning, stacklevel=caller()[1])
+
+
+def fold(level: Any) -> str:
+    """A label without its letter case and spare spaces."""
+    return " ".join(str(level).split()).casefold()
+
+
+def require_numbers(column: Column, rows: Rows, advice: str = "Convert it to numbers.") -> Column:
+    if not column.has_levels:
+        return column
+    column = column.as_factor()
+    odd = (k for k, level in enumerate(column.levels) if not _NUMBER.fullmatch(fold(level)))
+    level = next(odd, _least_clean(column))
+    where = f", such as {column.levels[level]!r} in {rows.name(column.first_row(level))}" if column.levels else ""
+    raise InputError(f"{column.label} holds {'text' if column.kind == 'text' else 'categories'}{where}. {advice}")
+
+
+def _least_clean(column: Column) -> int:
+    """The level most likely to have kept a column from being read as numbers."""
+    for k, level in enumerate(column.levels):
+        try:
+            float(level)
+        except (TypeError, ValueError):
+            return k
+    return next((k for k, level in enumerate(column.levels) if isinstance(level, str)), 0)
+
+
+def check_levels(column: Column, rows: Rows) -> None:
+    """Check the levels of a predictor that has been through `as_factor`."""
+    label, levels = column.label, column.levels
+    folded = [*map(fold, levels)]
+    if column.kind == "text":
+        real = [level for level in folded[:: 1 + len(folded) // 1000] if level not in _PLACEHOLDERS]
+        for pattern, what in ((_NUMBER, "numbers"), (_DATE, "dates")):
+            if 2 * sum(pattern.fullmatch(level) is not None for level in real) > len(real):
+                level = _least_clean(column)
+                raise InputError(
+                    f"{label} is text that looks like {what}, with {levels[level]!r} in "
+                    f"{rows.name(column.first_row(level))}. Convert it to {what}. {_DECLARE}"
+                )
+        if len(levels) > max(_FEW_LEVELS, rows.count / 2):
+            raise InputError(
+                f"{label} has {len(levels):,} different values in {rows.count:,} rows ({listing(levels, 3)}), "
+                f"so it looks like an identifier. Leave it out. {_DECLARE}"
+            )
+    if len(set(folded)) < len(folded):
+        seen: dict[str, int] = {}
+        second = next(k for k, level in enumerate(folded) if seen.setdefault(level, k) != k)
+        pair = [f"{levels[k]!r} in {rows.name(column.first_row(k))}" for k in (seen[folded[second]], second)]
+        message = f"{label} has levels that differ only by letter case or spaces: {' and '.join(pair)}."
+        if column.kind == "text":
+            raise InputError(f"{message} Spell them alike. {_DECLARE}")
+        warn(f"{message} They are fitted as different levels; spell them alike if they are one.")
