@@ -148,3 +148,27 @@ def compressed_order(const index_t[::1] indptr, const index_t[::1] indices, inde
             if 0 < indptr[k] < indptr[k + 1]:
                 descents -= indices[indptr[k]] <= indices[indptr[k] - 1]
     return -1 if outside else int(descents == 0)
+
+
+def evenly_spaced(list columns not None):
+    """Vectors as the columns of one read-only view, if they lie evenly spaced in one array; otherwise None."""
+    if not columns:
+        return None
+    cdef cnp.ndarray column, first = columns[0]
+    cdef char* start = cnp.PyArray_BYTES(first)
+    cdef cnp.npy_intp[2] shape = [cnp.PyArray_DIM(first, 0), len(columns)]
+    cdef cnp.npy_intp[2] strides = [cnp.PyArray_STRIDE(first, 0), cnp.PyArray_NBYTES(first)]
+    cdef Py_ssize_t j
+    for j in range(1, shape[1]):
+        column = columns[j]
+        if j == 1:
+            strides[1] = cnp.PyArray_BYTES(column) - start
+        if (
+            cnp.PyArray_BASE(column) == NULL or cnp.PyArray_BASE(column) != cnp.PyArray_BASE(first)
+            or cnp.PyArray_TYPE(column) != cnp.PyArray_TYPE(first) or cnp.PyArray_DIM(column, 0) != shape[0]
+            or cnp.PyArray_STRIDE(column, 0) != strides[0] or cnp.PyArray_BYTES(column) != start + j * strides[1]
+        ):
+            return None
+    view = cnp.PyArray_New(cnp.ndarray, 2, shape, cnp.PyArray_TYPE(first), strides, start, 0, 0, None)
+    cnp.set_array_base(view, first)
+    return view

@@ -46,7 +46,7 @@ class ArrayEncoding:
         return encode_by_position(data, self.width, self)
 
 
-def encode_by_position(data: Any, width: int, encoding: Encoding) -> Matrix:
+def encode_by_position(data: Any, width: int, encoding: Encoding, rows: Rows | None = None) -> Matrix:
     X = read_matrix(data)
     if X.shape[1] != width:
         if X.shape != (width, 1) or np.ndim(data) != 1:
@@ -55,5 +55,5 @@ def encode_by_position(data: Any, width: int, encoding: Encoding) -> Matrix:
                 "Pass the same columns as when fitting, with none for the intercept."
             )
         X = X.T  # a vector with one value for each column is one row
-    screen_matrix(X, encoding, Rows(X.shape[0]))
+    screen_matrix(X, encoding, rows or Rows(X.shape[0]))
     return X

@@ -66,7 +66,8 @@ def as_problem(
         and (ready := plain_response(X, y)) is not None
         and (not check_finite or all_finite(X))
     ):
-        return Problem(X, ready, ArrayEncoding(X.shape[1]), intercept, _EVENTS[y.dtype.kind == "b"])
+        statement = "y = True" if y.dtype.kind == "b" else "y = 1"
+        return Problem(X, ready, ArrayEncoding(X.shape[1]), intercept, statement)
 
     intercept = check_flag("intercept", intercept)
     drop = check_choice("missing", missing, ("raise", "drop")) == "drop"
@@ -106,9 +107,6 @@ def as_problem(
     if problem.weight is not None and not real:
         require_both_classes(values, problem.weight, outcome.label)
     return problem
-
-
-_EVENTS = ("y = 1", "y = True")
 
 
 def _predictors(X: Any, y: Any, intercept: bool, reserved: set[str]) -> MatrixPredictors | FramePredictors:

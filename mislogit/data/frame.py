@@ -15,13 +15,14 @@ from mislogit.errors import InputError
 class Frame:
     """A read-only table. Column names are compared as text."""
 
-    __slots__ = ("_fetch", "_positions", "index", "n_rows", "names")
+    __slots__ = ("_adopted", "_fetch", "_positions", "index", "n_rows", "names")
 
     def __init__(self, names: Any, fetch: Callable[[int], Any], n_rows: int, index: Any = None) -> None:
         self.names = [*map(str, names)]
         self.n_rows = n_rows
         self.index = index
         self._fetch = fetch
+        self._adopted: dict[str, Any] = {}
         self._positions = {name: k for k, name in enumerate(self.names)}
         if len(self._positions) < len(self.names):
             self._positions.update((name, -1) for name, count in Counter(self.names).items() if count > 1)
@@ -29,10 +30,16 @@ class Frame:
     def __contains__(self, name: str) -> bool:
         return name in self._positions
 
+    def adopt(self, name: str, values: Any) -> None:
+        """Let values from outside stand in for a column that the table lacks."""
+        self._adopted[name] = values
+
     def source(self, name: str) -> Any:
         """A column as its own library holds it."""
         position = self._positions.get(name)
         if position is None:
+            if name in self._adopted:
+                return self._adopted[name]
             close = get_close_matches(name.lower(), {n.lower(): n for n in self.names[:10_000]}, 1)
             hints = [f" Did you mean {n!r}?" for n in self.names if n.lower() in close]
             raise InputError(
@@ -61,11 +68,18 @@ def as_frame(data: Any) -> Frame | None:
     if data is None or isinstance(data, (list, tuple, str)) or is_sparse(data):
         return None
     if isinstance(data, Mapping):
-        columns = [v if hasattr(v, "__len__") and not isinstance(v, str) else [v] for v in data.values()]
-        return Frame(data, columns.__getitem__, len(columns[0]) if columns else 0)
+        return _from_mapping(data)
     if is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series"):
         return as_frame({"x0" if data.name in (None, "") else data.name: data})
     return _through_narwhals(data)
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> Frame:
+    """A single value stands for the same value in every row."""
+    columns = list(data.values())
+    single = [isinstance(v, (str, bytes)) or not hasattr(v, "__len__") or getattr(v, "ndim", 1) == 0 for v in columns]
+    n_rows = next((len(v) for v, alone in zip(columns, single, strict=True) if not alone), min(len(columns), 1))
+    return Frame(data, lambda k: [columns[k]] * n_rows if single[k] else columns[k], n_rows)
 
 
 def _through_narwhals(data: Any) -> Frame | None:
