@@ -10,9 +10,9 @@ from mislogit._types import Floats, Matrix
 from mislogit.data.arrays import ArrayEncoding
 from mislogit.data.column import Column
 from mislogit.data.frame import Frame, as_frame
+from mislogit.data.matrix import screen_matrix
 from mislogit.data.predictors import FramePredictors, MatrixPredictors
 from mislogit.data.problem import Encoding, Problem
-from mislogit.data.matrix import screen_matrix
 from mislogit.data.read import read_column
 from mislogit.data.response import add_weights, as_floats, binary, require_both_classes, shares
 from mislogit.data.rows import FILL, FILL_OR_DROP, Rows
@@ -113,7 +113,9 @@ def _predictors(X: Any, y: Any, intercept: bool, reserved: set[str]) -> MatrixPr
     if isinstance(X, str):
         frame = as_frame(y)
         if frame is None:
-            raise InputError(f"A formula needs a frame or a dict of columns after it; got {type(y).__name__}.")
+            raise InputError(
+                f"A formula needs a frame or a dict of columns after it; got {type(y).__name__}."
+            )
         return FramePredictors.from_formula(X, frame, intercept, reserved)
     frame = as_frame(X)
     if frame is None:
@@ -152,7 +154,9 @@ def _per_row(values: Any, option: str, frame: Frame | None) -> Column:
     if not isinstance(values, str):
         return read_column(values, option)
     if frame is None:
-        raise InputError(f"{option}={values!r} names a column, but the data are not a frame. Pass the values.")
+        raise InputError(
+            f"{option}={values!r} names a column, but the data are not a frame. Pass the values."
+        )
     return read_column(frame.source(values), f"{option} (column {values!r})")
 
 

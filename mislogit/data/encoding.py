@@ -70,7 +70,9 @@ class FrameEncoding:
 
     @property
     def units(self) -> Mapping[str, str]:
-        return {name: UNITS[variable.kind] for name, variable in self.variables.items() if variable.kind in UNITS}
+        return {
+            name: UNITS[variable.kind] for name, variable in self.variables.items() if variable.kind in UNITS
+        }
 
     @property
     def is_plain(self) -> bool:
@@ -99,5 +101,8 @@ class FrameEncoding:
             return encode_by_position(view, len(inputs), self, rows)
         for column in inputs.values():
             rows.screen(column)
-        values = {name: v.replay(v.evaluate(inputs, frame, rows, fitting=False), rows) for name, v in self.variables.items()}
+        values = {
+            name: v.replay(v.evaluate(inputs, frame, rows, fitting=False), rows)
+            for name, v in self.variables.items()
+        }
         return assemble(self.blocks, self.variables, values, rows)

@@ -74,7 +74,9 @@ def _analyse(text: str) -> tuple[str, dict[str, str], frozenset[str], Any]:
     local.update(node.arg for node in nodes if isinstance(node, ast.arg))
     names = {node.id: node.id for node in used if node.id not in local}
     names.update((alias, name) for name, alias in quoted.items())
-    called = {node.func.id for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)}
+    called = {
+        node.func.id for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+    }
     return python, names, frozenset(called), compile(python, "<formula>", "eval")
 
 
@@ -88,7 +90,9 @@ def _agree(first: Column, second: Column) -> bool:
     if len(first.values) != len(second.values) or first.has_levels != second.has_levels:
         return False
     if first.has_levels:
-        cells = [[c.levels[code] if code >= 0 else None for code in c.values.tolist()] for c in (first, second)]
+        cells = [
+            [c.levels[code] if code >= 0 else None for code in c.values.tolist()] for c in (first, second)
+        ]
         return cells[0] == cells[1]
     return np.allclose(first.values, second.values, rtol=1e-9, atol=0, equal_nan=True)
 
@@ -105,7 +109,9 @@ class Expression:
     columns: dict[str, str] = field(default_factory=dict)  # identifier -> column name
     captured: dict[str, Any] = field(default_factory=dict)  # the caller's constants and functions
     is_rowwise: bool = True  # False for the likes of x - x.mean(), which new rows cannot reproduce
-    state: dict[str, Any] = field(default_factory=dict)  # what center, poly and bs learnt from the fitted rows
+    state: dict[str, Any] = field(
+        default_factory=dict
+    )  # what center, poly and bs learnt from the fitted rows
 
     @classmethod
     def bind(cls, text: str, frame: Frame, scope: Mapping[str, Any]) -> "Expression":
@@ -129,7 +135,9 @@ class Expression:
                     "Put its columns in the data and name them alone."
                 )
             elif name in scope:
-                self.captured[identifier] = _Module(value.__name__) if isinstance(value, ModuleType) else value
+                self.captured[identifier] = (
+                    _Module(value.__name__) if isinstance(value, ModuleType) else value
+                )
             elif name not in _transforms() and not hasattr(builtins, name):
                 frame.source(name)  # raises, with the names that do exist
         if not self.columns:
@@ -186,7 +194,9 @@ class Expression:
         import pandas
 
         if column.has_levels:
-            values = pandas.Categorical.from_codes(column.values, pandas.Index(column.levels, tupleize_cols=False))
+            values = pandas.Categorical.from_codes(
+                column.values, pandas.Index(column.levels, tupleize_cols=False)
+            )
             return pandas.Series(values.as_ordered() if column.kind == "factor" else np.asarray(values))
         if column.kind in UNITS and re.search(r"""\.dt\b|['"]\d{4}-""", self.text):
             # Calendar fields and comparisons with a date need the original times, in their own time zone.
@@ -196,7 +206,9 @@ class Expression:
             return (times if rows.kept is None else times.iloc[rows.kept]).reset_index(drop=True)
         # Floats keep powers and products from wrapping round; inside C(), whole numbers make better labels.
         kind = column.values.dtype.kind
-        dtype = bool if kind == "b" else np.int64 if kind != "f" and self.text.startswith("C(") else np.float64
+        dtype = (
+            bool if kind == "b" else np.int64 if kind != "f" and self.text.startswith("C(") else np.float64
+        )
         return pandas.Series(column.values.astype(dtype), copy=False)
 
 
@@ -214,7 +226,9 @@ def _unpack(result: Any, label: str) -> Evaluated:
         return Evaluated([_read(result, label)])
     columns = [_read(values, label) for _, values in result.items()]
     if not columns or any(column.has_levels for column in columns):
-        raise InputError(f"The formula's {label} gives the columns {listing([*result])}; each must be numeric.")
+        raise InputError(
+            f"The formula's {label} gives the columns {listing([*result])}; each must be numeric."
+        )
     return Evaluated(columns, tuple(map(str, result)), getattr(metadata, "spans_intercept", False))
 
 

@@ -33,7 +33,9 @@ class Formula(NamedTuple):
 
 def parse(text: str, frame: Frame, reserved: set[str]) -> Formula:
     """Parse a formula, in which "." stands for the columns that have no other role."""
-    return _parse(text, tuple(name for name in frame.names if name not in reserved) if _DOT.search(text) else ())
+    return _parse(
+        text, tuple(name for name in frame.names if name not in reserved) if _DOT.search(text) else ()
+    )
 
 
 @lru_cache(256)
@@ -64,7 +66,9 @@ def _parse_with_formulaic(text: str, available: tuple[str, ...]) -> Formula:
     for term in (*left, *right):
         methods = [factor.eval_method.value for factor in term.factors]
         if "literal" in methods:
-            raise InputError(f"The formula term {str(term)!r} holds a constant. Write arithmetic inside I(...).")
+            raise InputError(
+                f"The formula term {str(term)!r} holds a constant. Write arithmetic inside I(...)."
+            )
         pieces.append(tuple(Piece(f.expr, m == "lookup") for f, m in zip(term.factors, methods, strict=True)))
     return Formula(pieces[0][0], tuple(pieces[1:]), len(right) < len(parsed.rhs))
 

@@ -77,8 +77,13 @@ def as_frame(data: Any) -> Frame | None:
 def _from_mapping(data: Mapping[Any, Any]) -> Frame:
     """A single value stands for the same value in every row."""
     columns = list(data.values())
-    single = [isinstance(v, (str, bytes)) or not hasattr(v, "__len__") or getattr(v, "ndim", 1) == 0 for v in columns]
-    n_rows = next((len(v) for v, alone in zip(columns, single, strict=True) if not alone), min(len(columns), 1))
+    single = [
+        isinstance(v, (str, bytes)) or not hasattr(v, "__len__") or getattr(v, "ndim", 1) == 0
+        for v in columns
+    ]
+    n_rows = next(
+        (len(v) for v, alone in zip(columns, single, strict=True) if not alone), min(len(columns), 1)
+    )
     return Frame(data, lambda k: [columns[k]] * n_rows if single[k] else columns[k], n_rows)
 
 

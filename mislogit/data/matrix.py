@@ -77,11 +77,13 @@ def _read_sparse(X: Any) -> Matrix:
     ):
         raise _malformed(X)
     narrow = X.indptr.dtype == X.indices.dtype == np.int32 and max(X.shape) < 2**31
-    indptr, indices = (np.require(a, np.int32 if narrow else np.int64, "CA") for a in (X.indptr, X.indices))
+    indptr, indices = (
+        np.require(a, np.int32 if narrow else np.int64, ("C", "A")) for a in (X.indptr, X.indices)
+    )
     order = compressed_order(indptr, indices, width - 1)
     if order < 0:
         raise _malformed(X)
-    data, stored = np.require(X.data, np.float64, "CA"), indptr[-1]
+    data, stored = np.require(X.data, np.float64, ("C", "A")), indptr[-1]
     container = scipy.sparse.csr_array if X.format == "csr" else scipy.sparse.csc_array
     unchanged = data is X.data and indices is X.indices and indptr is X.indptr and stored == len(data)
     if order and unchanged and type(X) is container:

@@ -4,14 +4,14 @@ from typing import Any
 
 from mislogit._types import Matrix
 from mislogit.data.arrays import ArrayEncoding
-from mislogit.data.matrix import read_matrix, screen_matrix
-from mislogit.data.problem import Encoding
-from mislogit.data.rows import Rows
 from mislogit.data.column import Column
 from mislogit.data.encoding import FrameEncoding, read_inputs, side_by_side
 from mislogit.data.formula import bind, parse
 from mislogit.data.frame import Frame
+from mislogit.data.matrix import read_matrix, screen_matrix
+from mislogit.data.problem import Encoding
 from mislogit.data.read import is_instance
+from mislogit.data.rows import Rows
 from mislogit.data.terms import assemble, plan
 from mislogit.data.variable import Variable
 from mislogit.errors import InputError
@@ -72,8 +72,14 @@ class FramePredictors:
         pieces = dict.fromkeys([piece for term in formula.terms for piece in term])
         variables = {piece.text: bind(piece, frame) for piece in pieces}
         used = {name for variable in variables.values() for name in variable.inputs}
-        if left.inputs and used.issuperset(left.inputs) and (len({*left.inputs}) == 1 or left.name in variables):
-            raise InputError(f"The response {left.name!r} is also among the predictors. Remove it from the right.")
+        if (
+            left.inputs
+            and used.issuperset(left.inputs)
+            and (len({*left.inputs}) == 1 or left.name in variables)
+        ):
+            raise InputError(
+                f"The response {left.name!r} is also among the predictors. Remove it from the right."
+            )
         terms = [tuple([piece.text for piece in term]) for term in formula.terms]
         return cls(frame, variables, terms, intercept and formula.intercept, left)
 
@@ -107,10 +113,14 @@ class FramePredictors:
             if len(columns) != 1:
                 raise InputError(f"The response {left.name!r} must be one column. Pass totals as trials=.")
             self.response = columns[0], left.name
-        values = {v.name: v.learn(result, rows) for v, result in zip(variables.values(), evaluated, strict=True)}
+        values = {
+            v.name: v.learn(result, rows) for v, result in zip(variables.values(), evaluated, strict=True)
+        }
         blocks = plan(self._terms, variables, self.intercept)
         return assemble(blocks, variables, values, rows), FrameEncoding(variables, blocks)
 
 
 def _counts_from_zero(index: Any) -> bool:
-    return index is None or (is_instance(index, "pandas", "RangeIndex") and (index.start, index.step) == (0, 1))
+    return index is None or (
+        is_instance(index, "pandas", "RangeIndex") and (index.start, index.step) == (0, 1)
+    )

@@ -24,7 +24,9 @@ _SPARSE_RATIO = 6
 _SPARSE_CELLS = 1 << 18
 
 
-def plan(terms: Sequence[tuple[str, ...]], variables: Mapping[str, Variable], intercept: bool) -> dict[str, list[Block]]:
+def plan(
+    terms: Sequence[tuple[str, ...]], variables: Mapping[str, Variable], intercept: bool
+) -> dict[str, list[Block]]:
     """The blocks of each term, leaving out whatever the intercept and earlier terms already span."""
     spanned: set[frozenset[tuple[str, bool]]] = {frozenset()} if intercept else set()
     blocks: dict[str, list[Block]] = {}
@@ -51,7 +53,9 @@ def _merge(pieces: list[Block]) -> list[Block]:
             extra = set(piece) - set(other)
             if len(piece) == len(other) + 1 and len(extra) == 1 and next(iter(extra))[1]:
                 merged.remove(other)
-                merged = _merge([*merged, tuple((n, reduced and (n, True) not in extra) for n, reduced in piece)])
+                merged = _merge(
+                    [*merged, tuple((n, reduced and (n, True) not in extra) for n, reduced in piece)]
+                )
                 break
         else:
             merged.append(piece)
@@ -77,7 +81,11 @@ def _is_dummies(variable: Variable, reduced: bool) -> bool:
 
 
 def _entries(
-    block: Block, variables: Mapping[str, Variable], values: Mapping[str, list[Column]], start: int, spare: int
+    block: Block,
+    variables: Mapping[str, Variable],
+    values: Mapping[str, list[Column]],
+    start: int,
+    spare: int,
 ) -> Iterator[tuple[Any, Any]]:
     """Pairs of a column position and a value, each one for all rows or one for each row.
 
@@ -111,7 +119,10 @@ def _entries(
 
 
 def assemble(
-    blocks: Mapping[str, list[Block]], variables: Mapping[str, Variable], values: Mapping[str, list[Column]], rows: Rows
+    blocks: Mapping[str, list[Block]],
+    variables: Mapping[str, Variable],
+    values: Mapping[str, list[Column]],
+    rows: Rows,
 ) -> Matrix:
     """A Fortran-order float64 matrix, or a CSR one when dummies make that far smaller."""
     n, width, filled, layout = rows.count, 0, 0, []

@@ -12,7 +12,21 @@ from mislogit.errors import InputError, MislogitWarning
 
 _NUMBER = re.compile(r"[<>]?=? ?[-+\u2212(]?[$€£¥]? ?-?(\d[\d.,' \xa0]*|[.,]\d+)(e[-+]?\d+)? ?[%$€£)]?")
 _DATE = re.compile(r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}([t ]\d.*)?")
-_PLACEHOLDERS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "missing", "unknown", "?", ".", "-"}
+_PLACEHOLDERS = {
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "<na>",
+    "nan",
+    "null",
+    "none",
+    "missing",
+    "unknown",
+    "?",
+    ".",
+    "-",
+}
 _FEW_LEVELS = 20  # no text column with this few is taken for an identifier
 _DECLARE = "If it really is a factor, write C(...) around it in a formula or give it a categorical dtype."
 
@@ -40,8 +54,12 @@ def require_numbers(column: Column, rows: Rows, advice: str = "Convert it to num
     column = column.as_factor()
     odd = (k for k, level in enumerate(column.levels) if not _NUMBER.fullmatch(fold(level)))
     level = next(odd, _least_clean(column))
-    where = f", such as {column.levels[level]!r} in {rows.name(column.first_row(level))}" if column.levels else ""
-    raise InputError(f"{column.label} holds {'text' if column.kind == 'text' else 'categories'}{where}. {advice}")
+    where = (
+        f", such as {column.levels[level]!r} in {rows.name(column.first_row(level))}" if column.levels else ""
+    )
+    raise InputError(
+        f"{column.label} holds {'text' if column.kind == 'text' else 'categories'}{where}. {advice}"
+    )
 
 
 def _least_clean(column: Column) -> int:

@@ -67,7 +67,11 @@ class Variable:
         column = evaluated.columns[0]
         declared = self.kind == "factor" or (evaluated.spans_intercept and not evaluated.fields)
         if not declared and not column.has_levels:
-            self.kind, self.fields, self.spans_intercept = column.kind, evaluated.fields, evaluated.spans_intercept
+            self.kind, self.fields, self.spans_intercept = (
+                column.kind,
+                evaluated.fields,
+                evaluated.spans_intercept,
+            )
             return evaluated.columns
         column = column.as_factor()
         if declared:

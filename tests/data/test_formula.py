@@ -56,7 +56,12 @@ def assert_as_formulaic(right, data=DATA):
         *("a * g", "g * h * C(k)", "g:h", "g:h - 1", "a:g", "g / a", "(a + b + g) ** 2", "C(k):g:h + a"),
         *("np.log(b) + I(a ** 2)", "{a + b}", "squared(a)", "center(a) + scale(b)", "poly(a, 3) * g"),
         *("bs(a, df=5):h", "bs(a, df=5, include_intercept=True)", "cr(a, df=3)", "center(np.log(b))"),
-        *("C(g, Treatment('v'))", "C(g, contr.treatment(base='w')) * a", "C(g, contr.sum) * h", "C(g, Sum) - 1"),
+        *(
+            "C(g, Treatment('v'))",
+            "C(g, contr.treatment(base='w')) * a",
+            "C(g, contr.sum) * h",
+            "C(g, Sum) - 1",
+        ),
         *("C(k, contr.poly)", "C(g, contr.helmert):a", "C(g, contr.SAS)", "C(g, levels=['w', 'v', 'u'])"),
         *("`odd name` + np.log(`odd name`)", "Q('odd name')", "C(k > 1)", "C(k // 2)", "I(g == 'u')"),
         *("g.str.upper()", "C(h, Treatment('hi'))", "C(g, [[1], [2], [4]])", "a + C(a > 0)"),
@@ -68,7 +73,11 @@ def test_columns_equal_formulaics(right):
 
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(
-    st.lists(st.lists(st.sampled_from(["a", "b", "g", "h", "C(k)"]), min_size=1, max_size=4), min_size=1, max_size=4),
+    st.lists(
+        st.lists(st.sampled_from(["a", "b", "g", "h", "C(k)"]), min_size=1, max_size=4),
+        min_size=1,
+        max_size=4,
+    ),
     st.sampled_from(["", " - 1"]),
 )
 def test_any_interactions_equal_formulaics(terms, ending):
@@ -178,7 +187,9 @@ def test_bad_formulas(text, message):
         as_problem(text, DATA)
 
 
-@pytest.mark.parametrize("term", ["I(a - a.mean())", "I(a / np.max(a))", "I(a > a.median())", "pd.qcut(a, 3)"])
+@pytest.mark.parametrize(
+    "term", ["I(a - a.mean())", "I(a / np.max(a))", "I(a > a.median())", "pd.qcut(a, 3)"]
+)
 def test_terms_that_depend_on_other_rows_fit_but_refuse_new_rows(term):
     encoding = as_problem("y ~ " + term, DATA).encoding
     with pytest.raises(InputError, match="depends on other rows"):

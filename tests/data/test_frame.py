@@ -39,7 +39,11 @@ def frame(request):
 
 def test_columns_are_encoded_as_in_a_formula(frame):
     data = frame({**COLUMNS, "y": Y})
-    for problem in (as_problem(data, "y"), as_problem("y ~ a + g + k + t", data), as_problem(frame(COLUMNS), Y)):
+    for problem in (
+        as_problem(data, "y"),
+        as_problem("y ~ a + g + k + t", data),
+        as_problem(frame(COLUMNS), Y),
+    ):
         assert_array_equal(problem.X, MATRIX)
         assert problem.X.flags.f_contiguous
         encoding = pickle.loads(pickle.dumps(problem.encoding))
@@ -74,7 +78,9 @@ def test_encode_other_shapes():
     assert_array_equal(as_predictors({"a": [1], "b": [2]})[1].encode([[3, 4]]), [[3, 4]])
 
 
-@pytest.mark.parametrize(("name", "cell"), [("a", None), ("k", None), ("t", None), ("g", None), ("g", ""), ("g", " ")])
+@pytest.mark.parametrize(
+    ("name", "cell"), [("a", None), ("k", None), ("t", None), ("g", None), ("g", ""), ("g", " ")]
+)
 def test_missing_cells(frame, name, cell):
     data = frame({**COLUMNS, name: [*COLUMNS[name][:2], cell, COLUMNS[name][3]]})
     with pytest.raises(InputError, match=f"column '{name}' has a missing value.* row 2"):
@@ -114,7 +120,12 @@ def test_times_ignore_resolution_and_zone():
         pd.Categorical(COLUMNS["g"], ["z", "c", "b", "a"]),
         pl.Series(COLUMNS["g"], dtype=pl.Enum(["z", "c", "b", "a"])),
         pa.DictionaryArray.from_arrays([2, 3, 1, 2], ["z", "c", "b", "a"]),
-        pa.chunked_array([pa.DictionaryArray.from_arrays(k, v) for k, v in (([1], ["c", "b"]), ([0, 1, 2], ["a", "c", "b"]))]),
+        pa.chunked_array(
+            [
+                pa.DictionaryArray.from_arrays(k, v)
+                for k, v in (([1], ["c", "b"]), ([0, 1, 2], ["a", "c", "b"]))
+            ]
+        ),
     ],
 )
 def test_declared_order_is_kept_without_unused_levels(column):

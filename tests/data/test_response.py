@@ -14,7 +14,9 @@ X = np.arange(4.0)[:, None]
 Y = [0, 1, 1, 0]
 
 
-@pytest.mark.parametrize("container", [list, np.array, pd.Series, pd.Categorical, pd.DataFrame, pl.Series, pl.DataFrame, pa.array])
+@pytest.mark.parametrize(
+    "container", [list, np.array, pd.Series, pd.Categorical, pd.DataFrame, pl.Series, pl.DataFrame, pa.array]
+)
 @pytest.mark.parametrize(
     ("no", "yes"), [(0, 1), (False, True), (-1, 1), (1, 2), ("No", "YES"), ("FALSE", "true "), ("0", "1")]
 )
@@ -26,7 +28,13 @@ def test_known_pairs(container, no, yes):
 
 @pytest.mark.parametrize(
     ("y", "event"),
-    [(["b", "a", "a", "b"], "a"), (["b", "A", "A", "b"], "a"), ([1, 0, 0, 1], 0), ([True, False, False, True], 0), ([7.0, 3, 3, 7], "3")],
+    [
+        (["b", "a", "a", "b"], "a"),
+        (["b", "A", "A", "b"], "a"),
+        ([1, 0, 0, 1], 0),
+        ([True, False, False, True], 0),
+        ([7.0, 3, 3, 7], "3"),
+    ],
 )
 def test_event(y, event):
     assert_array_equal(as_problem(X, y, event=event).y, Y)
@@ -76,7 +84,9 @@ def test_bad_input(y, options, message):
 
 def test_trials_and_both_weights():
     sampling = np.array([1e307, 2e307, 3e307, 1e308])
-    problem = as_problem(X, [1, 0, 3, 2], trials=[2, 0, 4, 2], freq_weights=[1, 5, 2, 1], sampling_weights=sampling)
+    problem = as_problem(
+        X, [1, 0, 3, 2], trials=[2, 0, 4, 2], freq_weights=[1, 5, 2, 1], sampling_weights=sampling
+    )
     assert_array_equal(problem.y, [0.5, 0, 0.75, 1])
     assert_array_equal(problem.counts, [2, 0, 8, 2])
     assert_allclose(problem.sampling, np.array([1, 2, 3, 10]) * 12 / 46)
