@@ -1,6 +1,7 @@
-"""One-pass checks of user input, for the cases where NumPy's call overhead or extra passes would show."""
+"""One-pass checks and encoding of user input, where NumPy's call overhead or extra passes would show."""
 
 cimport numpy as cnp
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 cnp.import_array()
@@ -151,7 +152,7 @@ def compressed_order(const index_t[::1] indptr, const index_t[::1] indices, inde
 
 
 def evenly_spaced(list columns not None):
-    """Vectors as the columns of one read-only view, if they lie evenly spaced in one array; otherwise None."""
+    """Vectors as the columns of one read-only view if they lie evenly spaced in one array, else None."""
     if not columns:
         return None
     cdef cnp.ndarray column, first = columns[0]
@@ -166,9 +167,115 @@ def evenly_spaced(list columns not None):
         if (
             cnp.PyArray_BASE(column) == NULL or cnp.PyArray_BASE(column) != cnp.PyArray_BASE(first)
             or cnp.PyArray_TYPE(column) != cnp.PyArray_TYPE(first) or cnp.PyArray_DIM(column, 0) != shape[0]
-            or cnp.PyArray_STRIDE(column, 0) != strides[0] or cnp.PyArray_BYTES(column) != start + j * strides[1]
+            or cnp.PyArray_STRIDE(column, 0) != strides[0]
+            or cnp.PyArray_BYTES(column) != start + j * strides[1]
         ):
             return None
     view = cnp.PyArray_New(cnp.ndarray, 2, shape, cnp.PyArray_TYPE(first), strides, start, 0, 0, None)
     cnp.set_array_base(view, first)
     return view
+
+
+cdef const double* _floats(cnp.ndarray values) except? NULL:
+    if values is None or cnp.PyArray_TYPE(values) != cnp.NPY_DOUBLE or not cnp.PyArray_ISCARRAY_RO(values):
+        raise TypeError("expected contiguous float64")
+    return <double*>cnp.PyArray_DATA(values)
+
+
+def describe_counts(cnp.ndarray values):
+    """The least and greatest of some finite float64 values, and whether all are whole."""
+    cdef const double* x = _floats(values)
+    cdef double low = INFINITY, high = -INFINITY
+    cdef bint whole = True
+    cdef Py_ssize_t i
+    for i in range(cnp.PyArray_SIZE(values)):
+        low = x[i] if x[i] < low else low
+        high = x[i] if x[i] > high else high
+        if fabs(x[i]) < 4e18:  # larger values are whole, and would overflow the cast
+            whole &= <int64_t>x[i] == x[i]
+    return low, high, whole
+
+
+def classes_with_weight(cnp.ndarray y, cnp.ndarray weight):
+    """Whether the rows with positive weight hold events, and whether they hold non-events."""
+    cdef const double* share = _floats(y)
+    cdef const double* w = _floats(weight)
+    cdef bint events = False, others = False
+    cdef Py_ssize_t i
+    for i in range(min(cnp.PyArray_SIZE(y), cnp.PyArray_SIZE(weight))):
+        if w[i] > 0:
+            events |= share[i] > 0
+            others |= share[i] < 1
+            if events and others:
+                break
+    return events, others
+
+
+def levels_used(const Py_ssize_t[:] codes, Py_ssize_t n_levels):
+    """None if every level occurs, which usually shows early; otherwise a mask of those that do."""
+    cdef cnp.npy_intp size = n_levels
+    cdef cnp.ndarray mask = cnp.PyArray_ZEROS(1, &size, cnp.NPY_BOOL, 0)
+    cdef uint8_t* used = <uint8_t*>cnp.PyArray_DATA(mask)
+    cdef Py_ssize_t i, found = 0
+    for i in range(codes.shape[0]):
+        if 0 <= codes[i] < n_levels and not used[codes[i]]:
+            used[codes[i]] = 1
+            found += 1
+            if found == n_levels:
+                return None
+    return mask
+
+
+ctypedef struct Entry:
+    const Py_ssize_t* positions
+    const double* values
+    Py_ssize_t position_step, value_step  # 0 where one stands for every row
+
+
+cdef Entry _entry(cnp.ndarray positions, cnp.ndarray values, Py_ssize_t n) except *:
+    if (
+        positions is None or not cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(positions), cnp.NPY_INTP)
+        or not cnp.PyArray_ISCARRAY_RO(positions) or cnp.PyArray_SIZE(positions) not in (1, n)
+        or values is None or cnp.PyArray_SIZE(values) not in (1, n)
+    ):
+        raise TypeError("expected contiguous positions and values, one or one for each row")
+    return Entry(
+        <Py_ssize_t*>cnp.PyArray_DATA(positions), _floats(values),
+        cnp.PyArray_SIZE(positions) > 1, cnp.PyArray_SIZE(values) > 1,
+    )
+
+
+def scatter(double[::1, :] matrix, cnp.ndarray positions, cnp.ndarray values):
+    """Put each row's value in its column. Positions past the last column are skipped."""
+    cdef Entry entry = _entry(positions, values, matrix.shape[0])
+    cdef Py_ssize_t i, j
+    cdef double discarded
+    cdef double* cell
+    with nogil:
+        for i in range(matrix.shape[0]):
+            j = entry.positions[i * entry.position_step]
+            cell = &matrix[i, j] if <size_t>j < <size_t>matrix.shape[1] else &discarded
+            cell[0] = entry.values[i * entry.value_step]
+
+
+def fill_compressed(list entries not None, Py_ssize_t width, double[::1] data, index_t[::1] indices,
+                    index_t[::1] indptr):
+    """Write (positions, values) pairs row by row as CSR, without zeros or positions past `width`."""
+    cdef Py_ssize_t i, j, k, stored = 0, n = indptr.shape[0] - 1, count = len(entries)
+    cdef double value
+    if min(data.shape[0], indices.shape[0]) < n * count:
+        raise ValueError("no room for the entries")
+    cdef cnp.ndarray memory = cnp.PyArray_EMPTY(1, [count * sizeof(Entry)], cnp.NPY_UINT8, 0)
+    cdef Entry* table = <Entry*>cnp.PyArray_DATA(memory)
+    for k in range(count):
+        table[k] = _entry(entries[k][0], entries[k][1], n)
+    with nogil:
+        indptr[0] = 0
+        for i in range(n):
+            for k in range(count):
+                j = table[k].positions[i * table[k].position_step]
+                value = table[k].values[i * table[k].value_step]
+                data[stored], indices[stored] = value, <index_t>j
+                stored += (j < width) & (value != 0)
+            indptr[i + 1] = <index_t>stored
+    return stored

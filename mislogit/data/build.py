@@ -130,7 +130,7 @@ def _predictors(X: Any, y: Any, intercept: bool, reserved: set[str]) -> MatrixPr
 def _refuse_response_as_predictor(column: Column, y: Column) -> None:
     if column.levels == y.levels and np.array_equal(column.values, y.values, equal_nan=True):
         raise InputError(
-            f"The response is among the predictors, as {column.label}. Remove it from X, or pass its name as y."
+            f"The response is among the predictors, as {column.label}. Remove it, or pass its name as y."
         )
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from mislogit._core.inputs import levels_used
 from mislogit._types import Mask
 
 # "text" is any undeclared label; a "factor" is one that the user declared, by its dtype or with C().
@@ -41,8 +42,8 @@ class Column:
             if self.kind == "date":
                 seconds = np.round(np.multiply(levels, 86400e6)).astype("datetime64[us]")
                 levels = np.datetime_as_string(seconds, unit="auto").tolist()
-        used = np.bincount(codes, minlength=len(levels)) > 0
-        if not used.all():
+        used = levels_used(codes, len(levels))
+        if used is not None:
             codes = (used.cumsum() - 1)[codes]
             levels = [levels[k] for k in np.flatnonzero(used).tolist()]
         return Column(self.label, "text" if self.kind == "text" else "factor", codes, levels)
@@ -58,7 +59,7 @@ def _code_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Sequence[Any]]:
         low, high = values.min().item(), values.max().item()
         # Counting beats sorting when the values are whole and lie close together.
         if high - low <= values.size and max(-low, high) < 2**53:
-            whole = values.astype(np.intp)
+            whole = values.astype(np.intp, copy=False)
             if values.dtype.kind != "f":
                 return whole - low, range(low, high + 1)
             if (whole == values).all():

@@ -92,8 +92,8 @@ class FrameEncoding:
             if self.is_plain:
                 return encode_by_position(data, len(self.variables), self)
             raise InputError(
-                f"The model encodes its columns by name, so pass a frame or a dict with {listing(self._inputs)}; "
-                f"got {type(data).__name__}."
+                f"The model matches columns by name, so pass a frame or a dict with "
+                f"{listing(self._inputs)}; got {type(data).__name__}."
             )
         rows = Rows(frame.n_rows, frame.index)
         inputs = read_inputs(self.variables.values(), frame)

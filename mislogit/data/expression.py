@@ -1,4 +1,4 @@
-"""Python expressions inside a formula, such as np.log(x) or bs(age, df=4). formulaic supplies the transforms."""
+"""Python expressions in a formula, such as np.log(x) or bs(age, df=4). The transforms are formulaic's."""
 
 import ast
 import builtins

@@ -56,7 +56,7 @@ def _parse_with_formulaic(text: str, available: tuple[str, ...]) -> Formula:
         raise InputError(
             f"The formula {text!r} cannot be parsed: {reason} Put backticks round unusual column names."
         ) from error
-    sides = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
+    sides: list[Any] = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
     if not all(isinstance(side, formulaic.SimpleFormula) for side in sides):
         raise InputError(f"A formula must have the form 'response ~ predictors', with no '|'; got {text!r}.")
     left, right = ([term for term in side if str(term) != "1"] for side in sides)

@@ -14,13 +14,18 @@ from mislogit._core.inputs import is_native
 from mislogit.data.column import Column, Kind
 from mislogit.errors import InputError
 
+_SHORT = 1000  # up to this many strings, a dict is quicker than starting polars's engine
 _NUMBERS = (Real, Decimal, np.bool_)
 
 
 def is_instance(value: Any, module: str, *classes: str) -> bool:
     """`isinstance` that imports nothing: an object of a library can exist only once that is loaded."""
     library = sys.modules.get(module)
-    return library is not None and any(isinstance(value, getattr(library, name, ())) for name in classes)
+    if library is not None:
+        for name in classes:
+            if isinstance(value, getattr(library, name, ())):
+                return True
+    return False
 
 
 def is_sparse(value: Any) -> bool:
@@ -201,7 +206,7 @@ def _from_polars(series: Any, label: str) -> Column:
     pl, dtype = sys.modules["polars"], series.dtype
     if dtype.is_float():
         return _from_numpy(series.to_numpy(), label)
-    if dtype.is_decimal() or str(dtype).endswith("128"):
+    if dtype.is_decimal() or type(dtype).__name__.endswith("128"):
         return _from_polars(series.cast(pl.Float64), label)
     if dtype.is_integer() or dtype == pl.Boolean:
         if not series.null_count():
@@ -210,7 +215,7 @@ def _from_polars(series: Any, label: str) -> Column:
         return Column(label, "number", values, missing=series.is_null().to_numpy())
     if dtype in (pl.Date, pl.Datetime, pl.Duration):
         return _from_numpy(series.to_numpy(), label)
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
+    if dtype in (pl.Categorical, pl.Enum) or (dtype == pl.String and len(series) > _SHORT):
         if dtype != pl.Enum:  # a polars Categorical declares no order
             series = series.cast(pl.Enum(sorted(series.unique().drop_nulls().to_list())))
         codes = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
@@ -222,11 +227,13 @@ def _from_polars(series: Any, label: str) -> Column:
 def _from_arrow(array: Any, label: str) -> Column:
     types, dtype = sys.modules["pyarrow"].types, array.type
     declared = types.is_dictionary(dtype)
-    if declared or str(dtype) in ("string", "large_string", "string_view"):
-        coded = array if declared else array.cast("large_string").dictionary_encode()
+    if str(dtype) == "string_view":
+        return _from_arrow(array.cast("large_string"), label)
+    if declared or types.is_string(dtype) or types.is_large_string(dtype):
+        coded = array if declared else array.dictionary_encode()
         if hasattr(coded, "chunks"):
-            coded = coded.unify_dictionaries().combine_chunks()
-        codes = coded.indices.cast("int64").fill_null(-1).to_numpy()
+            coded = coded.chunk(0) if coded.num_chunks == 1 else coded.unify_dictionaries().combine_chunks()
+        codes = (coded.indices.cast("int64").fill_null(-1) if coded.null_count else coded.indices).to_numpy()
         levels = coded.dictionary.to_pylist()
         return _from_codes(codes, levels, label, "factor" if declared else "text", sort=not declared)
     if array.null_count and (types.is_integer(dtype) or types.is_boolean(dtype)):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mislogit._core.inputs import binary_response
+from mislogit._core.inputs import binary_response, classes_with_weight, describe_counts
 from mislogit._types import Floats, Mask
 from mislogit.data.column import Column, listing
 from mislogit.data.problem import Problem
@@ -101,17 +101,35 @@ def shares(events: Column, trials: Column, rows: Rows) -> tuple[Floats, Floats]:
 
 def _whole(column: Column, rows: Rows, rule: str) -> Floats:
     values = as_floats(column, rows)
+    low, _, is_whole = describe_counts(values)
+    if is_whole and low >= 0:
+        return values
     whole = np.rint(values)
     # Counts that were recovered from proportions carry rounding error.
     _refuse_any((whole < 0) | (abs(values - whole) > 1e-9 + 1e-13 * whole), column, rows, rule)
     return whole
 
 
-def _weights(column: Column, rows: Rows) -> Floats:
+def _weights(column: Column, rows: Rows) -> tuple[Floats, float, bool]:
+    """The weights, the largest, and whether all are whole."""
     values = as_floats(column, rows)
-    _refuse_any(values < 0, column, rows, "weights cannot be negative. Correct it or leave the row out.")
-    if not values.any():
+    low, high, is_whole = describe_counts(values)
+    if low < 0:
+        _refuse_any(values < 0, column, rows, "weights cannot be negative. Correct it or leave the row out.")
+    if high == 0:
         raise InputError(f"{column.label} is zero in every row. Some weights must be positive.")
+    return values, high, is_whole
+
+
+def _frequencies(column: Column, rows: Rows) -> Floats:
+    values, _, is_whole = _weights(column, rows)
+    if not is_whole and (fractional := abs(values - np.rint(values)) > 1e-9 * values).any():
+        row = fractional.argmax()
+        warn(
+            f"{column.label} is {values[row]:g} in {rows.name(row)}, but frequency weights count identical "
+            "rows. Pass survey or importance weights as sampling_weights, or the standard errors will "
+            "depend on their scale."
+        )
     return values
 
 
@@ -119,15 +137,7 @@ def add_weights(problem: Problem, frequency: Column | None, sampling: Column | N
     counts = problem.trials
     with np.errstate(over="ignore"):
         if frequency is not None:
-            values = _weights(frequency, rows)
-            fractional = abs(values - np.rint(values)) > 1e-9
-            if fractional.any():
-                row = fractional.argmax()
-                warn(
-                    f"{frequency.label} is {values[row]:g} in {rows.name(row)}, but frequency weights count "
-                    "identical rows. Pass survey or importance weights as sampling_weights, or the standard "
-                    "errors will depend on their scale."
-                )
+            values = _frequencies(frequency, rows)
             counts = values if counts is None else values * counts
         people = rows.count if counts is None else counts.sum()
     if not np.isfinite(people):
@@ -135,8 +145,8 @@ def add_weights(problem: Problem, frequency: Column | None, sampling: Column | N
     problem.weight = problem.counts = counts
     total = people
     if sampling is not None:
-        values = _weights(sampling, rows)
-        values = values / values.max()  # so that their sum cannot overflow
+        values, largest, _ = _weights(sampling, rows)
+        values = values / largest  # so that their sum cannot overflow
         total = (values if counts is None else values * counts).sum()
         if total > 0:
             problem.sampling = values = values * (people / total)
@@ -146,9 +156,8 @@ def add_weights(problem: Problem, frequency: Column | None, sampling: Column | N
 
 
 def require_both_classes(y: Floats, weight: Floats, label: str) -> None:
-    counted = weight > 0
-    for found, what in ((y > 0, "events"), (y < 1, "non-events")):
-        if not (found & counted).any():
+    for found, what in zip(classes_with_weight(y, weight), ("events", "non-events"), strict=True):
+        if not found:
             raise InputError(
                 f"{label} has only one class among the rows with positive weight: there are no {what}. "
                 "The response needs both events and non-events."

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy
 
-from mislogit._core.inputs import all_finite
-from mislogit._types import Matrix
+from mislogit._core.inputs import all_finite, fill_compressed, scatter
+from mislogit._types import Floats, Indices, Matrix
 from mislogit.data.column import Column
 from mislogit.data.rows import Rows
 from mislogit.data.variable import MAX_EXPANDED_COLUMNS, Variable
@@ -36,7 +36,7 @@ def plan(
             blocks[term[0]] = [((term[0], False),)]
             continue
         _require_width(":".join(term), prod(variables[name].width(False) for name in term))
-        # A full factor spans its reduced self and the constant, so a term splits into one piece for each choice.
+        # A full factor spans its reduced self and the constant, so a term has a piece for each choice.
         choices = [[((n, True),), ()] if variables[n].spans_intercept else [((n, False),)] for n in term]
         pieces: list[Block] = [sum(choice, ()) for choice in product(*choices)]
         pieces = [piece for piece in pieces if frozenset(piece) not in spanned]
@@ -103,7 +103,7 @@ def _entries(
             if type(position) is int:
                 position = (table + position)[columns[0].values]
             else:
-                position = np.minimum(position + table[columns[0].values], spare)
+                position = position + table[columns[0].values]
         else:
             arrays: Any = [column.values for column in columns[reduced:]]
             if variable.contrasts:
@@ -149,29 +149,24 @@ def assemble(
     return _fill_sparse(entries(), n, width, filled) if sparse else _fill_dense(entries(), n, width)
 
 
+def _as_arrays(position: Any, value: Any) -> tuple[Indices, Floats]:
+    return np.ascontiguousarray(position, np.intp), np.ascontiguousarray(value, np.float64)
+
+
 def _fill_dense(entries: Iterator[tuple[Any, Any]], n: int, width: int) -> Matrix:
-    matrix = np.zeros((n, width + 1), order="F")  # the spare column takes the rows at a reference level
-    cells, every_row = matrix.reshape(-1, order="F"), None
+    matrix = np.zeros((n, width), order="F")
     for position, value in entries:
         if type(position) is int:
             matrix[:, position] = value
-        else:
-            every_row = np.arange(n) if every_row is None else every_row
-            cell = np.minimum(position, width)
-            cell *= n
-            cell += every_row
-            cells[cell] = value
-    return matrix[:, :width]
+        elif n:
+            scatter(matrix, *_as_arrays(position, value))
+    return matrix
 
 
 def _fill_sparse(entries: Iterator[tuple[Any, Any]], n: int, width: int, filled: int) -> Matrix:
     dtype = np.int32 if n * filled < 2**31 else np.int64
-    data, indices = np.empty((n, filled)), np.empty((n, filled), dtype)
-    for k, (position, value) in enumerate(entries):
-        data[:, k] = value * (position < width)
-        indices[:, k] = np.minimum(position, width - 1)
-    indptr = np.arange(0, n * filled + 1, filled, dtype=dtype)
-    matrix = scipy.sparse.csr_array((data.ravel(), indices.ravel(), indptr), shape=(n, width))
-    matrix.eliminate_zeros()
+    data, indices, indptr = np.empty(n * filled), np.empty(n * filled, dtype), np.empty(n + 1, dtype)
+    stored = fill_compressed([_as_arrays(*entry) for entry in entries], width, data, indices, indptr)
+    matrix = scipy.sparse.csr_array((data[:stored], indices[:stored], indptr), shape=(n, width))
     matrix.sum_duplicates()  # there are none, but this sorts the indices and marks them canonical
     return matrix

@@ -87,8 +87,8 @@ def check_levels(column: Column, rows: Rows) -> None:
                 )
         if len(levels) > max(_FEW_LEVELS, rows.count / 2):
             raise InputError(
-                f"{label} has {len(levels):,} different values in {rows.count:,} rows ({listing(levels, 3)}), "
-                f"so it looks like an identifier. Leave it out. {_DECLARE}"
+                f"{label} has {len(levels):,} different values in {rows.count:,} rows "
+                f"({listing(levels, 3)}), so it looks like an identifier. Leave it out. {_DECLARE}"
             )
     if len(set(folded)) < len(folded):
         seen: dict[str, int] = {}

@@ -78,8 +78,9 @@ class Variable:
             column.kind = "factor"
         if len(column.levels) > MAX_EXPANDED_COLUMNS:
             raise InputError(
-                f"{column.label} has {len(column.levels):,} levels, past the limit of {MAX_EXPANDED_COLUMNS:,} "
-                "dummies. Leave it out if it is an identifier, convert it if it holds numbers, or pool levels."
+                f"{column.label} has {len(column.levels):,} levels, past the limit of "
+                f"{MAX_EXPANDED_COLUMNS:,} dummies. Leave it out if it is an identifier, convert it if it "
+                "holds numbers, or pool levels."
             )
         check_levels(column, rows)
         self.kind, self.levels, self.spans_intercept = "factor", list(column.levels), True
@@ -89,7 +90,7 @@ class Variable:
             column = self._recode(column, rows, "is not in levels=")
         if len(self.levels) == 1:
             raise InputError(
-                f"{column.label} is constant: its only level is {self.levels[0]!r}. Leave it out of the model."
+                f"{column.label} is constant: its only level is {self.levels[0]!r}. Leave it out."
             )
         if evaluated.contrasts is not None:
             try:
@@ -136,8 +137,9 @@ class Variable:
             if level not in known:
                 alike = [f" Did you mean {other!r}?" for other in self.levels if fold(other) == fold(level)]
                 raise InputError(
-                    f"{column.label} has the level {level!r} in {rows.name(column.first_row(k))}, which {fault}. "
-                    f"Recode it as one of {listing(self.levels)}, or leave the row out.{''.join(alike[:1])}"
+                    f"{column.label} has the level {level!r} in {rows.name(column.first_row(k))}, which "
+                    f"{fault}. Recode it as one of {listing(self.levels)}, or leave the row out."
+                    + "".join(alike[:1])
                 )
         codes = np.array([known[level] for level in column.levels], np.intp)
         return Column(column.label, "factor", codes[column.values], self.levels)

@@ -134,6 +134,11 @@ def test_declared_order_is_kept_without_unused_levels(column):
     assert_array_equal(matrix, [[1, 0], [0, 1], [0, 0], [1, 0]])
 
 
+def test_long_text_columns(frame):
+    problem = as_problem(frame({"g": [*COLUMNS["g"], None, ""] * 300}), [*Y, 0, 0] * 300, missing="drop")
+    assert_array_equal(problem.X, np.tile(MATRIX, (300, 1))[:, 1:3])
+
+
 def test_polars_categorical_is_sorted():
     assert as_predictors(pl.Series("g", COLUMNS["g"], pl.Categorical))[1].names == ("g[T.b]", "g[T.c]")
 
@@ -192,9 +197,9 @@ def test_pandas_indexes():
     data = pd.DataFrame({"a": [1, np.nan, 3, 4], "y": np.array(Y, float)}, index=[10, 11, 12, 13])
     with pytest.raises(InputError, match=r"row 1 \(index label 11\)"):
         as_problem(data, "y", check_finite=False)
-    with pytest.raises(InputError, match="index of y disagrees.* row 0 is labelled 13 there and 10"):
+    with pytest.raises(InputError, match=r"index of y disagrees.* row 0 is labelled 13 there and 10"):
         as_problem(data[["a"]], data.y[::-1])
-    with pytest.raises(InputError, match="index of .* disagrees"):
+    with pytest.raises(InputError, match=r"index of .* disagrees"):
         as_problem(np.eye(4), data.y, offset=pd.Series(Y))
 
 
