@@ -1,6 +1,7 @@
 """The one path from a user's arguments to a `Problem`."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from mislogit.data.frame import Frame, as_frame
 from mislogit.data.matrix import screen_matrix
 from mislogit.data.predictors import FramePredictors, MatrixPredictors
 from mislogit.data.problem import Encoding, Problem
-from mislogit.data.read import read_column
+from mislogit.data.read import is_instance, read_column
 from mislogit.data.response import add_weights, as_floats, binary, require_both_classes, shares
 from mislogit.data.rows import FILL, FILL_OR_DROP, Rows
 from mislogit.errors import InputError
@@ -82,7 +83,7 @@ def as_problem(
     rows = _rows(predictors, drop, FILL_OR_DROP)
     if not isinstance(X, str):
         given["y"] = y
-    columns = {name: rows.screen(_per_row(v, name, predictors.frame)) for name, v in given.items()}
+    columns = {name: rows.screen(_per_row(v, name, predictors.frame, rows)) for name, v in given.items()}
     predictors.screen(rows, check_finite or drop)
     matrix, encoding = predictors.build(rows)
     _require_columns(matrix, predictors.intercept)
@@ -122,9 +123,21 @@ def _predictors(X: Any, y: Any, intercept: bool, reserved: set[str]) -> MatrixPr
         return MatrixPredictors(X, intercept)
     if isinstance(y, str):
         reserved = {*reserved, y}
-    elif (name := _name_of(y, "")) in frame and name not in reserved:
-        _refuse_response_as_predictor(frame.column(name), read_column(y, "y"))
+    elif y is not None:
+        for name in _namesakes(y, frame):
+            if name not in reserved:
+                _refuse_response_as_predictor(frame.column(name), read_column(y, "y"))
     return FramePredictors.from_columns(frame, intercept, reserved)
+
+
+def _namesakes(y: Any, frame: Frame) -> list[str]:
+    """The columns that `y` may have been taken from."""
+    if isinstance(y, np.ndarray):
+        return []
+    if is_instance(y, "pyarrow", "Array", "ChunkedArray"):  # which have no name
+        return [name for name in frame.names if getattr(frame.source(name), "type", None) == y.type]
+    names = [*y.columns] if hasattr(y, "columns") else [getattr(y, "name", None)]
+    return [str(name) for name in names if isinstance(name, (str, Integral)) and str(name) in frame]
 
 
 def _refuse_response_as_predictor(column: Column, y: Column) -> None:
@@ -150,7 +163,9 @@ def _name_of(values: Any, default: str = "y") -> str:
     return name if isinstance(name, str) and name else default
 
 
-def _per_row(values: Any, option: str, frame: Frame | None) -> Column:
+def _per_row(values: Any, option: str, frame: Frame | None, rows: Rows) -> Column:
+    if option in ("trials", "offset") and isinstance(values, (int, float, np.number)):
+        values = np.full(rows.count, values)
     if not isinstance(values, str):
         return read_column(values, option)
     if frame is None:
@@ -171,9 +186,7 @@ def as_offset(offset: Any, data: Any, n_rows: int) -> Floats:
     """The offset of new rows, from its values or from the name of a column of `data`."""
     frame = as_frame(data) if isinstance(offset, str) or hasattr(offset, "iloc") else None
     rows = Rows(n_rows, frame and frame.index)
-    if isinstance(offset, (int, float, np.number)):
-        offset = np.full(n_rows, offset)
-    return as_floats(rows.screen(_per_row(offset, "offset", frame)), rows)
+    return as_floats(rows.screen(_per_row(offset, "offset", frame, rows)), rows)
 
 
 def as_predictors(X: Any) -> tuple[Matrix, Encoding]:

@@ -16,10 +16,11 @@ from mislogit.data.column import UNITS, Column, listing
 from mislogit.data.frame import Frame
 from mislogit.data.read import is_instance, read_column
 from mislogit.data.rows import Rows
-from mislogit.data.text import require_numbers
+from mislogit.data.text import recode, require_numbers
 from mislogit.errors import InputError
 from mislogit.runtime.extras import require
 
+_DOTTED = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|(\w+(?:\.\w+)+)""")
 _QUOTED = re.compile(r"""`([^`]+)`|\bQ\(\s*['"]([^'"]+)['"]\s*\)""")
 
 
@@ -108,6 +109,7 @@ class Expression:
     text: str
     columns: dict[str, str] = field(default_factory=dict)  # identifier -> column name
     captured: dict[str, Any] = field(default_factory=dict)  # the caller's constants and functions
+    orders: dict[str, list[Any] | None] = field(default_factory=dict)  # of the declared factors it reads
     is_rowwise: bool = True  # False for the likes of x - x.mean(), which new rows cannot reproduce
     state: dict[str, Any] = field(
         default_factory=dict
@@ -116,6 +118,8 @@ class Expression:
     @classmethod
     def bind(cls, text: str, frame: Frame, scope: Mapping[str, Any]) -> "Expression":
         """Resolve each name: first the frame's columns, then the caller's variables, then the transforms."""
+        # R's data sets have names such as Sepal.Length, which Python would take for an attribute.
+        text = _DOTTED.sub(lambda m: f"`{m[1]}`" if m[1] and m[1] in frame else m[0], text)
         self = cls(text)
         _, names, called, _ = _analyse(text)
         for identifier, name in names.items():
@@ -173,7 +177,7 @@ class Expression:
         for name, value in self.captured.items():
             scope[name] = import_module(value.name) if isinstance(value, _Module) else value
         for identifier, name in self.columns.items():
-            scope[identifier] = self._series(inputs[name], frame.source(name), rows)
+            scope[identifier] = self._series(name, inputs[name], frame.source(name), rows)
         try:
             with np.errstate(all="ignore"):  # NaN and infinity are reported by row afterwards
                 if any(hasattr(scope.get(name), "__is_stateful_transform__") for name in called):
@@ -190,25 +194,31 @@ class Expression:
             raise InputError(problem) from error
         return _unpack(result, f"term {self.text!r}")
 
-    def _series(self, column: Column, source: Any, rows: Rows) -> Any:
+    def _series(self, name: str, column: Column, source: Any, rows: Rows) -> Any:
         import pandas
 
         if column.has_levels:
-            values = pandas.Categorical.from_codes(
-                column.values, pandas.Index(column.levels, tupleize_cols=False)
-            )
-            return pandas.Series(values.as_ordered() if column.kind == "factor" else np.asarray(values))
+            # New rows must compare in the fitted order, whatever dtype they come in.
+            order = self.orders.setdefault(name, list(column.levels) if column.kind == "factor" else None)
+            levels = pandas.Index(column.levels, tupleize_cols=False)
+            if order is None:
+                return pandas.Series(np.asarray(levels)[column.values])
+            coded = recode(column.as_factor(), order, rows, "the model has not seen").values
+            categories = pandas.Index(order, tupleize_cols=False)
+            return pandas.Series(pandas.Categorical.from_codes(coded, categories, ordered=True))
         if column.kind in UNITS and re.search(r"""\.dt\b|['"]\d{4}-""", self.text):
             # Calendar fields and comparisons with a date need the original times, in their own time zone.
             times = source.to_pandas() if hasattr(source, "to_pandas") else pandas.Series(source)
             if times.dtype == object:
                 times = pandas.to_datetime(times) if column.kind == "date" else pandas.to_timedelta(times)
             return (times if rows.kept is None else times.iloc[rows.kept]).reset_index(drop=True)
-        # Floats keep powers and products from wrapping round; inside C(), whole numbers make better labels.
-        kind = column.values.dtype.kind
-        dtype = (
-            bool if kind == "b" else np.int64 if kind != "f" and self.text.startswith("C(") else np.float64
-        )
+        # Floats keep powers from wrapping round and let flags add up; C() makes better labels without them.
+        kind, labelled = column.values.dtype.kind, self.text.startswith("C(")
+        dtype: type = np.float64
+        if kind == "b" and re.search(r"[&|~^]|^C\([^+]*$", self.text):
+            dtype = bool
+        elif kind != "f" and labelled:
+            dtype = np.int64
         return pandas.Series(column.values.astype(dtype), copy=False)
 
 

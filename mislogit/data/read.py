@@ -106,6 +106,8 @@ def _from_numpy(array: NDArray[Any], label: str) -> Column:
 
 def in_days(times: NDArray[Any]) -> NDArray[np.float64]:
     """Dates and durations in days, to the same bits whatever their resolution."""
+    if np.datetime_data(times.dtype)[0] in ("ps", "fs", "as"):  # too fine to count a day in
+        times = times.astype(f"{times.dtype.kind}8[ns]")
     if times.dtype.kind == "M":
         times = times - np.datetime64(0, "D")
     if np.datetime_data(times.dtype)[0] in ("Y", "M", "generic"):
@@ -185,7 +187,7 @@ def _from_pandas(array: Any, label: str) -> Column:
     dtype = array.dtype
     if dtype.name == "category":
         return _from_codes(array.codes, array.categories.tolist(), label, "factor", sort=False)
-    if hasattr(dtype, "pyarrow_dtype"):
+    if getattr(dtype, "storage", None) == "pyarrow":
         return _from_arrow(array.__arrow_array__(), label)
     if dtype.type is str:
         codes, levels = array.factorize()

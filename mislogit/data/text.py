@@ -3,8 +3,11 @@
 import re
 import sys
 import warnings
+from collections.abc import Sequence
 from types import FrameType
 from typing import Any
+
+import numpy as np
 
 from mislogit.data.column import Column, listing
 from mislogit.data.rows import Rows
@@ -98,3 +101,17 @@ def check_levels(column: Column, rows: Rows) -> None:
         if column.kind == "text":
             raise InputError(f"{message} Spell them alike. {_DECLARE}")
         warn(f"{message} They are fitted as different levels; spell them alike if they are one.")
+
+
+def recode(column: Column, levels: Sequence[Any], rows: Rows, fault: str) -> Column:
+    """A factor in terms of other levels, which must include its own."""
+    known = {level: k for k, level in enumerate(levels)}
+    for k, level in enumerate(column.levels):
+        if level not in known:
+            alike = [f" Did you mean {other!r}?" for other in levels if fold(other) == fold(level)]
+            raise InputError(
+                f"{column.label} has the level {level!r} in {rows.name(column.first_row(k))}, which {fault}. "
+                f"Recode it as one of {listing(levels)}, or leave the row out.{''.join(alike[:1])}"
+            )
+    codes = np.array([known[level] for level in column.levels], np.intp)
+    return Column(column.label, "factor", codes[column.values], levels)

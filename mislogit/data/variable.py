@@ -11,7 +11,7 @@ from mislogit.data.column import Column, Kind, listing
 from mislogit.data.expression import Evaluated, Expression
 from mislogit.data.frame import Frame
 from mislogit.data.rows import Rows
-from mislogit.data.text import check_levels, fold, require_numbers
+from mislogit.data.text import check_levels, recode, require_numbers
 from mislogit.errors import InputError
 
 MAX_EXPANDED_COLUMNS = 100_000
@@ -87,7 +87,7 @@ class Variable:
         if evaluated.levels is not None:
             present = set(column.levels)
             self.levels = [level for level in dict.fromkeys(evaluated.levels) if level in present]
-            column = self._recode(column, rows, "is not in levels=")
+            column = recode(column, self.levels, rows, "is not in levels=")
         if len(self.levels) == 1:
             raise InputError(
                 f"{column.label} is constant: its only level is {self.levels[0]!r}. Leave it out."
@@ -122,7 +122,7 @@ class Variable:
         """The columns of new rows, coded as the fitted rows were."""
         column = evaluated.columns[0]
         if self.levels:
-            return [self._recode(column.as_factor(), rows, "the model has not seen")]
+            return [recode(column.as_factor(), self.levels, rows, "the model has not seen")]
         if rows.count and column.kind != self.kind:
             advice = f"Convert it to {self.kind}s, which it held when the model was fitted."
             require_numbers(column, rows, advice)
@@ -130,16 +130,3 @@ class Variable:
         if evaluated.fields != self.fields:
             raise InputError(f"{column.label} gives other columns for the new rows than for the fitted ones.")
         return evaluated.columns
-
-    def _recode(self, column: Column, rows: Rows, fault: str) -> Column:
-        known = {level: k for k, level in enumerate(self.levels)}
-        for k, level in enumerate(column.levels):
-            if level not in known:
-                alike = [f" Did you mean {other!r}?" for other in self.levels if fold(other) == fold(level)]
-                raise InputError(
-                    f"{column.label} has the level {level!r} in {rows.name(column.first_row(k))}, which "
-                    f"{fault}. Recode it as one of {listing(self.levels)}, or leave the row out."
-                    + "".join(alike[:1])
-                )
-        codes = np.array([known[level] for level in column.levels], np.intp)
-        return Column(column.label, "factor", codes[column.values], self.levels)

@@ -211,3 +211,18 @@ def test_too_many_columns_are_refused():
     data = {"y": np.arange(1000) % 2, "i": np.arange(1000), "j": np.arange(1000)}
     with pytest.raises(InputError, match="1,000,000 columns, past the limit"):
         as_problem("y ~ C(i):C(j)", data)
+
+
+def test_flags_add_up_and_combine():
+    data = {"y": [0, 1], "d": [True, False], "e": [True, True]}
+    assert_array_equal(as_problem("y ~ I(d + e) + I(~d & e)", data).X, [[2, 0], [1, 1]])
+
+
+def test_dotted_names_in_expressions():
+    problem = as_problem("y ~ np.log2(a.b)", {"y": [0, 1], "a.b": [2, 8]})
+    assert (problem.encoding.names, problem.X.tolist()) == (("np.log2(a.b)",), [[1], [3]])
+
+
+def test_new_text_compares_in_the_declared_order():
+    encoding = as_problem("y ~ I(h > 'lo')", DATA).encoding
+    assert_array_equal(encoding.encode({"h": ["lo", "hi"]}), [[0], [1]])

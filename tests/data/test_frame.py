@@ -207,6 +207,8 @@ def test_bad_frames():
     data = pd.DataFrame({**COLUMNS, "y": Y})
     for X, y, message in (
         (data, data.y, "response is among the predictors"),
+        (data, data[["y"]], "response is among the predictors"),
+        (pa.table(data), pa.table(data)["y"], "response is among the predictors"),
         (data, "Y", "no column 'Y'.*Did you mean 'y'"),
         (data[["a", "a", "y"]], "y", "duplicate columns named 'a'"),
         (data[:0], "y", "no rows"),

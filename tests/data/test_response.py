@@ -124,3 +124,8 @@ def test_labels_become_codes(labels):
     assert list(problem.labels) == ["cluster"]
     assert problem.labels["cluster"].dtype == np.intp
     assert problem.labels["cluster"].tolist() in ([0, 1, 0], [1, 0, 1])
+
+
+def test_one_number_stands_for_every_row():
+    problem = as_problem(X, [0, 1, 2, 4], trials=4, offset=0.5)
+    assert_array_equal(np.c_[problem.y, problem.offset].T, [[0, 0.25, 0.5, 1], [0.5] * 4])
