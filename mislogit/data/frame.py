@@ -60,9 +60,9 @@ def as_frame(data: Any) -> Frame | None:
     if is_instance(data, "pandas", "DataFrame"):
         # Building a Series costs ten times what the rest of a short column does.
         fetch = getattr(data, "_get_column_array", None) or (lambda k: data.iloc[:, k])
-        names = data.columns.array
+        names = data.columns
         in_arrow = getattr(names.dtype, "storage", None) == "pyarrow"  # where tolist takes a long detour
-        names = names.__arrow_array__().to_pylist() if in_arrow else data.columns.tolist()
+        names = names.array.__arrow_array__().to_pylist() if in_arrow else names.tolist()
         return Frame(names, fetch, len(data.index), data.index)
     if is_instance(data, "polars", "DataFrame"):
         return Frame(data.columns, data.to_series, data.height)

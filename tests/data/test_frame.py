@@ -220,3 +220,9 @@ def test_bad_frames():
     ):
         with pytest.raises(InputError, match=message):
             as_problem(X, y)
+
+
+def test_names_that_are_not_text():
+    assert as_predictors(pd.DataFrame(np.eye(2)))[1].names == ("0", "1")
+    columns = pd.MultiIndex.from_tuples([(1, 2), (1, 3)])
+    assert as_predictors(pd.DataFrame(np.eye(2), columns=columns))[1].names == ("(1, 2)", "(1, 3)")
