@@ -4,6 +4,7 @@ modules = [
   'dense',
   'design',
   'firth',
+  'inputs',
   'likelihood',
   'linalg',
   'memory',
