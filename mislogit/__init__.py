@@ -9,15 +9,22 @@ from mislogit.errors import (
     SeparationError,
     SeparationWarning,
 )
+from mislogit.model.fitting import fit
+from mislogit.model.result import Fit
+from mislogit.model.separation import Separation, detect_separation
 
 __version__ = "0.1.0"
 
 __all__ = [
     "CollinearityError",
     "ConvergenceError",
+    "Fit",
     "InputError",
     "MislogitError",
     "MislogitWarning",
+    "Separation",
     "SeparationError",
     "SeparationWarning",
+    "detect_separation",
+    "fit",
 ]

@@ -3,7 +3,7 @@
 import numpy
 
 cimport numpy as np
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
 from mislogit._core cimport blas
@@ -12,6 +12,7 @@ from mislogit._core.kernels cimport (
 )
 from mislogit._core.linalg cimport NARROW
 from mislogit._core.memory cimport borrow, new_matrix, new_vector, zeros
+from mislogit._core.scaling cimport scale_for
 from mislogit._core.simd cimport active_path
 
 np.import_array()
@@ -130,6 +131,27 @@ cdef int type_code(np.ndarray X) except -1:
     raise TypeError("expected an aligned 2-D array of native real numbers")
 
 
+cdef double nearest_to_mean(const double* values, Py_ssize_t count) noexcept nogil:
+    """A centre that one wild value cannot drag away from the rest, whose digits would then be lost."""
+    cdef Py_ssize_t i
+    cdef double mean = 0, nearest = values[0], gap = INFINITY
+    for i in range(count):
+        mean += values[i]
+    mean /= count
+    for i in range(count):
+        if fabs(values[i] - mean) < gap:
+            nearest, gap = values[i], fabs(values[i] - mean)
+    return nearest
+
+
+cdef double farthest_from(double centre, const double* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double spread = 0
+    for i in range(count):
+        spread = max(spread, fabs(values[i] - centre))
+    return spread
+
+
 cdef class DenseDesign(TiledDesign):
     """An array of any real type and strides, read in place. Without `scaling`, a few rows set one."""
 
@@ -156,26 +178,21 @@ cdef class DenseDesign(TiledDesign):
         cdef double* centres = borrow(centre, slopes)
         cdef double* scales = borrow(scale, slopes)
         cdef double[SAMPLE] values
-        cdef Py_ssize_t i, j, start, count = min(self.n, SAMPLE)
-        cdef double first, mean, spread
+        cdef Py_ssize_t j, start, rows, count = min(self.n, SAMPLE)
+        cdef double spread
         for j in range(slopes):
             self.pack.column(self.type, self.column(j), self.n // count * self.row_stride, count, 0, 1, values)
-            first = values[0] if intercept else 0
-            mean = spread = 0
-            for i in range(count if intercept else 0):
-                mean += values[i] - first
-            mean = first + mean / count
-            for i in range(count):
-                spread = max(spread, fabs(values[i] - mean))
+            centres[j] = nearest_to_mean(values, count) if intercept else 0
+            spread = farthest_from(centres[j], values, count)
             # A rare dummy looks constant in the sample, so read on until it varies.
             start = 0
-            while spread == 0 and start < self.n:
-                self.pack.column(self.type, self.column(j) + start * self.row_stride, self.row_stride,
-                                 min(SAMPLE, self.n - start), mean, 1, values)
-                for i in range(min(SAMPLE, self.n - start)):
-                    spread = max(spread, fabs(values[i]))
-                start += SAMPLE
-            centres[j], scales[j] = mean, 1 / spread if spread > 1e-300 else 1
+            while scale_for(centres[j], spread) == 0 and start < self.n:
+                rows = min(SAMPLE, self.n - start)
+                self.pack.column(self.type, self.column(j) + start * self.row_stride, self.row_stride, rows,
+                                 0, 1, values)
+                spread = farthest_from(centres[j], values, rows)
+                start += rows
+            scales[j] = scale_for(centres[j], spread)
         return Scaling(intercept, columns, centre, scale)
 
     cdef void fill(self, Block* block, double* slopes, Py_ssize_t pitch) noexcept nogil:

@@ -15,7 +15,7 @@ cdef class Design:
     cdef readonly object X
     cdef readonly Py_ssize_t n, k
     cdef readonly bint is_sparse
-    cdef readonly double pass_cost, gram_cost
+    cdef readonly double pass_cost, gram_cost, pivot_floor
     cdef Py_ssize_t light_rows
     cdef const TileKernels* kernels
 

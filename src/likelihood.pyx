@@ -8,7 +8,7 @@ from mislogit._core.memory cimport borrow, new_vector, zeros
 from mislogit._core.objective cimport CURVATURE, DIAGONAL, EXPECTED
 from mislogit._core.simd cimport active_path
 
-LINKS = ("logit", "probit", "cloglog", "cauchit")
+from mislogit._core.links import LINKS
 
 # A rehearsal reads one block in several, and keeps this many rows of the rarer class for each column.
 cdef enum:
@@ -45,8 +45,7 @@ cdef class Likelihood(Objective):
         self.exact, self.concave = True, self.link != CAUCHIT
         self.curvature_cost = (design.gram_cost + k * k * (k / 30.0 + 2) / n) / design.pass_cost
         self.lengthy = n * (design.pass_cost + design.gram_cost) + k * k * k / 30.0 > 1e7
-        # A better basis would make a sparse design dense, so it gives up more digits first.
-        self.pivot_floor = 1e-9 if design.is_sparse else 1e-5
+        self.pivot_floor = design.pivot_floor
         self.tally()
 
     cdef void tally(self) noexcept nogil:
@@ -107,7 +106,9 @@ cdef class Likelihood(Objective):
         return eta
 
     cdef const double* weights(self, Worker* worker) noexcept nogil:
-        return self.sweep.ones if self.weight == NULL else self.weight + worker.block.start
+        if self.weight == NULL:
+            return self.sweep.ones
+        return self.weight + worker.block.start
 
     cdef void visit(self, Worker* worker) noexcept nogil:
         cdef Py_ssize_t i, k = self.k, start = worker.block.start, rows = worker.block.rows
@@ -152,15 +153,3 @@ cdef class Likelihood(Objective):
     def last_evaluation(self):
         """The point, the value and the gradient."""
         return new_vector(self.point, self.k), self.value, new_vector(self.gradient, self.k)
-
-
-def probability(str link, eta):
-    """The probability of an event at each linear predictor."""
-    cdef Py_ssize_t n = len(eta)
-    cdef int code = LINKS.index(link)
-    result = new_vector(NULL, n)
-    cdef const double* given = borrow(eta, n)
-    cdef double* out = borrow(result, n)
-    with nogil:
-        link_kernels(active_path()).probability(code, n, given, out)
-    return result

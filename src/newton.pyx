@@ -39,11 +39,7 @@ cdef class Newton:
         cdef const double* given = borrow(start, self.k)
         cdef Py_ssize_t count = 0 if constraints is None else len(constraints)
         cdef int status
-        if count != self.steering.n_constraints:
-            self.steering.reserve_constraints(count)
-        if count:
-            memcpy(self.steering.constraints, borrow(constraints, count * self.k), count * self.k * sizeof(double))
-        self.steering.ready = False
+        self.steering.constrain(borrow(constraints, count * self.k), count)
         if factor is not None:
             self.steering.use_factor(borrow(factor, self.k * self.k))
         self.drift = 0

@@ -1,4 +1,4 @@
-"""The profile of an objective along one linear combination of the coefficients."""
+"""The profile of an objective along linear combinations of the coefficients."""
 
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 from libc.string cimport memcpy, memset
@@ -26,19 +26,17 @@ cdef class Profile:
     def __init__(self, Objective objective not None, theta, double top, factor):
         self.newton, self.k, self.top = Newton(objective, 1e-9, 1000), objective.k, top
         self.newton.certify = self.newton.watch = False
-        self.newton.steering.reserve_constraints(1)
         self.arrays = theta, factor
         self.theta, self.factor = borrow(theta, self.k), borrow(factor, self.k * self.k)
         self.path = zeros(self.newton.steering.owner, 2 * self.k)
         self.anchor = self.path + self.k
 
-    cdef double begin(self, const double* contrast) noexcept nogil:
-        """Return to the maximum, with `contrast` held fixed from here on. Returns its standard error."""
-        memcpy(self.newton.steering.constraints, contrast, self.k * sizeof(double))
+    cdef int hold(self, contrasts, Py_ssize_t count) except -1:
+        """Steer as at the maximum again, with these contrasts fixed from here on."""
+        self.newton.steering.constrain(borrow(contrasts, count * self.k), count)
         self.newton.steering.use_factor(self.factor)
-        memcpy(self.anchor, self.theta, self.k * sizeof(double))
         self.newton.drift = 0
-        return self.find_path()
+        return 0
 
     cdef double find_path(self) noexcept nogil:
         """How the constrained maximum moves for a unit of the contrast, by the curvature in hand."""
@@ -60,35 +58,42 @@ cdef class Profile:
         self.newton.drift += move
         return self.newton.iterate() == CONVERGED
 
-    def statistic(self, contrast, double value=0):
-        """Twice the drop in the objective when the contrast is held at `value`; NaN on failure."""
-        cdef const double* row = borrow(contrast, self.k)
-        cdef double shift = value - self.newton.steering.kernels.dot(self.k, row, self.theta)
+    def statistic(self, contrasts):
+        """Twice the drop in the objective when each row of `contrasts` is held at 0; NaN on failure."""
+        cdef Py_ssize_t j, k = self.k
+        cdef double* start = self.anchor
         cdef bint found
+        self.hold(contrasts, len(contrasts))
         self.newton.gain_tol, self.newton.target = GAIN_TOL, NAN
         with nogil:
-            self.begin(row)
-            found = self.climb(shift)
+            # The constrained maximum of the quadratic approximation.
+            for j in range(k):
+                start[j] = self.newton.steering.kernels.dot(k - j, self.factor + j * k + j, self.theta + j)
+            self.newton.steering.remove_normals(start, self.newton.steering.n_constraints)
+            self.newton.steering.unwhiten(start)
+            for j in range(k):
+                self.newton.drift = max(self.newton.drift, fabs(start[j] - self.theta[j]))
+            found = self.climb(0)
             if not found:
-                # Far from the maximum the quadratic guess can be hopeless, and the origin is not.
-                self.begin(row)
-                memset(self.anchor, 0, self.k * sizeof(double))
-                self.newton.drift = INFINITY
-                found = self.climb(value)
+                # Far from the maximum that guess can be hopeless, and the origin is not.
+                memset(start, 0, k * sizeof(double))
+                self.newton.steering.ready = False
+                found = self.climb(0)
         return max(0.0, 2 * (self.top - self.newton.value)) if found else NAN
 
     def distance(self, contrast, double z):
         """How far the contrast moves until the signed root of that drop is z; NaN on failure."""
-        cdef const double* row = borrow(contrast, self.k)
         cdef double distance
+        self.hold(contrast, 1)
+        memcpy(self.anchor, self.theta, self.k * sizeof(double))
         with nogil:
-            distance = self.find_distance(row, fabs(z), 1 if z > 0 else -1)
+            distance = self.find_distance(fabs(z), 1 if z > 0 else -1)
         return distance
 
-    cdef double find_distance(self, const double* contrast, double z, double side) except? -1 nogil:
+    cdef double find_distance(self, double z, double side) except? -1 nogil:
         # The signed root is nearly linear in the distance, so Newton's method on it needs few points,
         # and each is maximised only as well as its distance from the target calls for.
-        cdef double se = self.begin(contrast)
+        cdef double se = self.find_path()
         cdef double anchored = 0, last_slope = 1 / se, inside = 0, outside = INFINITY, distance = z * se
         cdef double root, slope, change, bend
         self.newton.gain_tol, self.newton.target = 100 * GAIN_TOL * z, self.top - z * z / 2

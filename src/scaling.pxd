@@ -5,3 +5,6 @@ cdef class Scaling:
     cdef const double* centres
     cdef const double* scales
     cdef const double* mixing
+
+
+cdef double scale_for(double centre, double spread) noexcept nogil

@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from libc.math cimport log
+from libc.math cimport fabs, log
 
 from mislogit._core.memory cimport borrow, new_matrix, new_vector
+
+
+cdef double scale_for(double centre, double spread) noexcept nogil:
+    """0 for a column that varies only by rounding, which then shows as the constant that it is."""
+    return 1 / spread if spread > max(1e-15 * fabs(centre), 1e-300) else 0
 
 
 cdef class Scaling:
@@ -27,6 +32,12 @@ cdef class Scaling:
 
     def with_basis(self, basis):
         return Scaling(self.intercept, self.columns, self.centre, self.scale, basis)
+
+    def subset(self, kept, basis=None):
+        """Only the user's coefficients at `kept`, which starts with the intercept if there is one."""
+        slopes = np.asarray(kept, dtype=np.intp)[self.intercept:] - self.intercept
+        columns = slopes if self.columns is None else self.columns[slopes]
+        return Scaling(self.intercept, columns, self.centre[slopes], self.scale[slopes], basis)
 
     def to_user(self, theta):
         """The user's coefficients for a vector of the solver's, or for each column of a matrix."""

@@ -12,7 +12,7 @@ from mislogit._core.design cimport Block, Design
 from mislogit._core.kernels cimport MAX_ROWS, MOMENT_COLUMNS
 from mislogit._core.linalg cimport times_own_transpose
 from mislogit._core.memory cimport borrow, zeros
-from mislogit._core.scaling cimport Scaling
+from mislogit._core.scaling cimport Scaling, scale_for
 
 np.import_array()
 
@@ -54,28 +54,24 @@ cdef class Entries:
         """Only a column without zeros is centred: no other can have a mean that swamps its spread."""
         owner = []
         cdef Py_ssize_t at, j
-        cdef double* tallies = zeros(owner, 4 * self.slopes)
+        cdef double* tallies = zeros(owner, 3 * self.slopes)  # a count, a least and a greatest value each
         cdef double* tally
         with nogil:
             for at in range(self.start(self.n)):
                 j = self.slot(at)
                 if j >= 0:
-                    tally = tallies + 4 * j
-                    tally[2] = min(tally[2], self.values[at]) if tally[0] else self.values[at]
-                    tally[3] = max(tally[3], self.values[at]) if tally[0] else self.values[at]
+                    tally = tallies + 3 * j
+                    tally[1] = min(tally[1], self.values[at]) if tally[0] else self.values[at]
+                    tally[2] = max(tally[2], self.values[at]) if tally[0] else self.values[at]
                     tally[0] += 1
-                    tally[1] += self.values[at]
         centre, scale = numpy.zeros(self.slopes), numpy.ones(self.slopes)
         cdef double* centres = borrow(centre, self.slopes)
         cdef double* scales = borrow(scale, self.slopes)
-        cdef double spread
         for j in range(self.slopes):
-            tally = tallies + 4 * j
+            tally = tallies + 3 * j
             if intercept and tally[0] == self.n:
-                centres[j] = min(max(tally[1] / self.n, tally[2]), tally[3])
-            spread = max(fabs(tally[2] - centres[j]), fabs(tally[3] - centres[j]))
-            if spread > 1e-300:
-                scales[j] = 1 / spread
+                centres[j] = min(max(0.0, tally[1]), tally[2])
+            scales[j] = scale_for(centres[j], max(fabs(tally[1] - centres[j]), fabs(tally[2] - centres[j])))
         return Scaling(intercept, self.columns, centre, scale)
 
     cdef bint centres_only_full_columns(self, Scaling scaling) except -1:

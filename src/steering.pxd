@@ -2,7 +2,7 @@ from mislogit._core.kernels cimport TileKernels
 
 
 cdef class Steering:
-    cdef Py_ssize_t k, n_constraints, n_pairs
+    cdef Py_ssize_t k, n_constraints, room, n_pairs
     cdef list owner
     cdef const TileKernels* kernels
     cdef bint ready, is_diagonal
@@ -16,7 +16,7 @@ cdef class Steering:
     cdef double* curvatures
     cdef double* loadings
 
-    cdef int reserve_constraints(self, Py_ssize_t count) except -1
+    cdef int constrain(self, const double* rows, Py_ssize_t count) except -1
     cdef double use_matrix(self, const double* curvature, double ridge) noexcept nogil
     cdef void use_factor(self, const double* factor) noexcept nogil
     cdef void use_diagonal(self, const double* diagonal) noexcept nogil

@@ -28,11 +28,15 @@ cdef class Steering:
         self.curvatures = self.changes + PAIRS * k
         self.loadings = self.curvatures + PAIRS
 
-    cdef int reserve_constraints(self, Py_ssize_t count) except -1:
-        """Steps will be orthogonal to the `count` rows of `constraints`. Fill them in, then restart."""
-        self.n_constraints = count
-        self.constraints = zeros(self.owner, 2 * count * self.k)
-        self.normals = self.constraints + count * self.k
+    cdef int constrain(self, const double* rows, Py_ssize_t count) except -1:
+        """Steps will be orthogonal to these rows. A factor must be given afresh."""
+        if count > self.room:
+            self.room = max(count, min(2 * self.room, self.k))
+            self.constraints = zeros(self.owner, 2 * self.room * self.k)
+            self.normals = self.constraints + self.room * self.k
+        if count:
+            memcpy(self.constraints, rows, count * self.k * sizeof(double))
+        self.n_constraints, self.ready = count, False
         return 0
 
     cdef double use_matrix(self, const double* curvature, double ridge) noexcept nogil:

@@ -7,6 +7,7 @@ modules = [
   'inputs',
   'likelihood',
   'linalg',
+  'links',
   'memory',
   'newton',
   'objective',

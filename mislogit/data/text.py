@@ -42,8 +42,8 @@ def caller() -> tuple[FrameType, int]:
     return frame, level
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, MislogitWarning, stacklevel=caller()[1])
+def warn(message: str, category: type[MislogitWarning] = MislogitWarning) -> None:
+    warnings.warn(message, category, stacklevel=caller()[1])
 
 
 def fold(level: Any) -> str:

@@ -60,11 +60,11 @@ class Summary:
     __repr__ = __str__
 
     def _table_lines(self) -> list[str]:
-        columns = []
+        columns: list[list[str]] = []
         for heading, cells in self.table.items():
             texts = [_one_line(text) for text in (heading, *cells)]
-            align, width = str.rjust if columns else str.ljust, max(map(len, texts))
-            columns.append([align(text, width) for text in texts])
+            width = max(map(len, texts))
+            columns.append([text.rjust(width) if columns else text.ljust(width) for text in texts])
         lines = ["  ".join(row) for row in zip(*columns, strict=True)]
         return [lines[0], "-" * len(lines[0]), *lines[1:]] if lines else []
 

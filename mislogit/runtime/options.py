@@ -1,7 +1,7 @@
 """Checks of scalar options, worded the same everywhere."""
 
 from collections.abc import Collection
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +27,7 @@ def check_flag(name: str, value: Any) -> bool:
 
 
 def check_count(name: str, value: Any, least: int = 1, most: int = 2**31 - 1) -> int:
-    if (type(value) is int or (isinstance(value, Integral) and value is not True)) and least <= value <= most:
+    if isinstance(value, (int, np.integer)) and not isinstance(value, bool) and least <= value <= most:
         return int(value)
     raise InputError(f"{name} must be a whole number from {least:,} to {most:,}; got {value!r}.")
 

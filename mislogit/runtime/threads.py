@@ -90,7 +90,9 @@ def parallel_map(
             failures.append(failure)
 
     with progress_bar(len(items), label) as advance:
-        helpers = [threading.Thread(target=work, args=(advance,)) for _ in range(min(threads, len(items)) - 1)]
+        helpers = [
+            threading.Thread(target=work, args=(advance,)) for _ in range(min(threads, len(items)) - 1)
+        ]
         for helper in helpers:
             helper.start()
         work(advance)

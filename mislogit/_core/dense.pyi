@@ -1,0 +1,12 @@
+from mislogit._core.design import Design
+from mislogit._core.scaling import Scaling
+from mislogit._types import Indices, Matrix
+
+class DenseDesign(Design):
+    def __init__(
+        self,
+        X: Matrix,
+        intercept: bool = True,
+        columns: Indices | None = None,
+        scaling: Scaling | None = None,
+    ) -> None: ...

@@ -1,0 +1,6 @@
+from mislogit._types import Floats
+
+MAX_NARROW: int
+
+def inverse_factor(factor: Floats) -> Floats: ...
+def cholesky_factor(matrix: Floats) -> tuple[Floats, float]: ...

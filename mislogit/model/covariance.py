@@ -1,0 +1,91 @@
+"""Covariances: the inverse information, and sandwiches (Hjort 1988; MacKinnon and White 1985)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mislogit._core import products
+from mislogit._core.likelihood import Likelihood
+from mislogit._core.linalg import cholesky_factor, inverse_factor
+from mislogit._core.sandwich import sandwich_meat
+from mislogit._core.scaling import Scaling
+from mislogit._types import Floats
+from mislogit.errors import InputError
+from mislogit.model.estimate import Estimate
+from mislogit.model.model import Model
+
+# The power of 1 - leverage that divides each squared score.
+LEVERAGE_POWERS = {"robust": 1, "hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}
+KINDS = ("robust", "model", "hc0", "hc1", "hc2", "hc3", None)
+
+
+@dataclass(slots=True)
+class Covariance:
+    """root @ root.T, or with `meat` a sandwich between two of those, in the solver's coordinates.
+
+    In the user's, a column of timestamps would cancel most digits of a prediction's variance.
+    """
+
+    kind: str
+    scaling: Scaling
+    root: Floats
+    meat: Floats | None = None
+    df: Floats | None = None  # of each coefficient's t reference; None for a normal one
+
+    def of(self, contrasts: Floats) -> Floats:
+        """The covariance of contrasts @ theta."""
+        half = contrasts @ self.root
+        if self.meat is None:
+            return half @ half.T
+        effects = half @ self.root.T
+        matrix = effects @ self.meat @ effects.T
+        return (matrix + matrix.T) / 2
+
+    def errors_of(self, contrasts: Floats) -> Floats:
+        """The standard errors of contrasts @ theta."""
+        return self._errors(contrasts @ self.root)
+
+    def errors(self) -> Floats:
+        """The standard errors of the user's coefficients."""
+        return self._errors(self.scaling.to_user(self.root))
+
+    def _errors(self, half: Floats) -> Floats:
+        if self.meat is None:
+            return np.sqrt(np.vecdot(half, half))
+        effects = half.dot(self.root.T)
+        return np.sqrt(np.vecdot(effects.dot(self.meat), effects))
+
+
+def model_covariance(model: Model, likelihood: Likelihood, estimate: Estimate) -> Covariance:
+    """The inverse of the expected information, which under the logit is also the observed."""
+    factor = estimate.factor
+    if model.link != "logit" and not model.firth:
+        factor = cholesky_factor(likelihood.information(estimate.theta, expected=True))[0]
+    return Covariance("model", estimate.scaling, inverse_factor(factor))
+
+
+def sandwich_covariance(model: Model, likelihood: Likelihood, estimate: Estimate, kind: str) -> Covariance:
+    """The bread is the observed information, since the expected one assumes the model."""
+    root = inverse_factor(estimate.factor)
+    mixing = root.dot(estimate.scaling.to_user(root).T) if kind == "robust" else None
+    adjustment = firth_adjustment(model, estimate.theta, root) if model.firth else None
+    meat, df = sandwich_meat(
+        likelihood, estimate.theta, root, LEVERAGE_POWERS[kind], model.problem.sampling, mixing, adjustment
+    )
+    if kind == "hc1":
+        meat *= small_sample_factor(estimate)
+    return Covariance(kind, estimate.scaling, root, meat, df)
+
+
+def small_sample_factor(estimate: Estimate) -> float:
+    k = len(estimate.theta)
+    if estimate.total <= k:
+        raise InputError(f'cov="hc1" needs more observations than the {k} coefficients.')
+    return estimate.total / (estimate.total - k)
+
+
+def firth_adjustment(model: Model, theta: Floats, root: Floats) -> Floats:
+    """What Firth's penalty adds to the score of one person in each row."""
+    terms = model.row_terms(theta)
+    leverage = terms.expected * products.quadratic(model.sweep(), root)
+    return 0.5 * leverage * terms.skew / np.maximum(model.weights, 1e-300)

@@ -1,0 +1,104 @@
+"""From a model to its estimate: maximum likelihood where that exists, and Firth's otherwise."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mislogit._core.firth import Firth
+from mislogit._core.likelihood import Likelihood
+from mislogit._core.scaling import Scaling
+from mislogit._types import Floats
+from mislogit.errors import InputError, SeparationError
+from mislogit.model.model import Model, make_design
+from mislogit.model.separation import Separation, examine
+from mislogit.model.solver import Run, converge, run_newton, with_sound_columns
+
+
+@dataclass(slots=True)
+class Estimate:
+    """A maximum, in the solver's coordinates. It refers to no data."""
+
+    scaling: Scaling
+    theta: Floats
+    value: float  # of the objective
+    loglik: float
+    factor: Floats  # the Cholesky factor of the information: observed for the MLE, Fisher's for Firth
+    n_iter: int
+    total: float  # the weight of all rows, and of their events
+    events: float
+    witness: tuple[
+        Floats, float, Floats
+    ]  # a point with its log-likelihood and score, to recognise the data by
+
+
+def estimate_model(
+    model: Model, fall_back: bool, drop: bool, tol: float, max_iter: int
+) -> tuple[Run, Separation | None]:
+    """The converged run, and the verdict on separation if that took more than the driver's certificate."""
+    run = run_newton(model, tol, max_iter)
+    if run.converged if model.firth else run.newton.certified:
+        return run, None
+    run = with_sound_columns(run, drop)
+    if model.firth:
+        return converge(run), None
+    separation = examine(run)
+    if separation.kind != "none":
+        if not fall_back:
+            raise SeparationError(f'{separation.describe()} method="firth" gives finite estimates.')
+        run = run.again(replace(run.model, firth=True))
+    return converge(run), separation
+
+
+def read_estimate(run: Run) -> Estimate:
+    newton, objective = run.newton, run.newton.objective
+    theta = newton.theta
+    if isinstance(objective, Firth):
+        likelihood = objective.likelihood
+        point, loglik, score = witness = likelihood.last_evaluation()
+        loglik, factor = loglik + float(score @ (theta - point)), objective.fisher_factor()
+    else:
+        assert isinstance(objective, Likelihood)
+        likelihood, witness = objective, objective.last_evaluation()
+        loglik, factor = newton.value, newton.factor()
+    return Estimate(
+        likelihood.design.scaling,
+        theta,
+        newton.value,
+        loglik,
+        factor,
+        newton.n_iter,
+        likelihood.total,
+        likelihood.events,
+        witness,
+    )
+
+
+def require_same_data(model: Model, estimate: Estimate) -> None:
+    """One pass, with no hash to compute when fitting: other data would give another score."""
+    point, loglik, score = estimate.witness
+    unchanged = model.problem.X.shape[0] == model.design.n
+    if unchanged:
+        new_loglik, new_score = model.likelihood().at(point)
+        # A basis multiplies rounding errors, which differ between instruction sets.
+        slack = 1e-11 * (
+            1 if model.scaling.basis is None else max(1, 1e-3 * np.abs(model.scaling.basis).max())
+        )
+        unchanged = bool(
+            np.abs(np.r_[new_loglik - loglik, new_score - score]).max() <= slack * estimate.total
+        )
+    if not unchanged:
+        raise InputError(
+            "The data have changed since this model was fitted, and a fit does not copy them. "
+            "Fit again, or pass a copy if you reuse the arrays."
+        )
+
+
+def null_loglik(model: Model) -> float:
+    """With only the offset, and the intercept if the model has one."""
+    problem = replace(model.problem, X=np.zeros((model.design.n, 1)))
+    if not problem.intercept:
+        return float(
+            Model(problem, make_design(problem.X, False), model.link).row_terms(np.zeros(1)).loglik.sum()
+        )
+    design = make_design(problem.X[:, :0])
+    return converge(run_newton(Model(problem, design, model.link, model.threads), watch=False)).newton.value

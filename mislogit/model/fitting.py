@@ -1,0 +1,178 @@
+"""`fit`."""
+
+from typing import Any
+
+from mislogit._core.firth import Firth
+from mislogit._core.likelihood import Likelihood
+from mislogit._core.links import LINKS
+from mislogit.data import as_problem
+from mislogit.data.text import warn
+from mislogit.errors import InputError, SeparationError, SeparationWarning
+from mislogit.model.covariance import KINDS, Covariance, model_covariance, sandwich_covariance
+from mislogit.model.estimate import Estimate, estimate_model, read_estimate
+from mislogit.model.model import Model, blas_limit
+from mislogit.model.result import Fit
+from mislogit.model.separation import Separation, separation_of
+from mislogit.model.solution import Solution
+from mislogit.model.solver import MAX_ITER, TOL, Run, make_model
+from mislogit.runtime.options import check_between, check_choice, check_count
+from mislogit.runtime.threads import count_threads
+
+METHODS = ("auto", "mle", "firth")
+
+
+def fit(
+    X: Any,
+    y: Any,
+    *,
+    method: str = "auto",
+    link: str = "logit",
+    cov: str | None = "robust",
+    intercept: bool = True,
+    freq_weights: Any = None,
+    sampling_weights: Any = None,
+    trials: Any = None,
+    offset: Any = None,
+    event: Any = None,
+    missing: str = "raise",
+    collinear: str = "raise",
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
+    threads: int | None = None,
+) -> Fit:
+    """Fit a binary regression, with tests that hold when the model is wrong or the data are separated.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, frame or str
+        The predictors, or a formula such as ``"y ~ age + C(site)"``. An array is read in place.
+    y : array-like, str or frame
+        The response or its column name; after a formula, the frame.
+    method : {"auto", "mle", "firth"}
+        "auto" gives the maximum likelihood estimate where it exists, and otherwise Firth's with a
+        `SeparationWarning`. "mle" raises `SeparationError` there.
+    link : {"logit", "probit", "cloglog", "cauchit"}
+    cov : {"robust", "model", "hc0", "hc1", "hc2", "hc3", None}
+        "robust" is the HC2 sandwich with a t reference for each coefficient. "model" is the inverse
+        information. Under either, a Firth fit tests by the profile penalised likelihood. None gives
+        coefficients only.
+    intercept : bool
+        Whether to add one, as the first coefficient.
+    freq_weights : array-like or str, optional
+        How many people each row stands for.
+    sampling_weights : array-like or str, optional
+        Survey weights. Their scale does not matter, and they need a sandwich covariance.
+    trials : array-like, number or str, optional
+        The people in each row, of whom `y` counts the events.
+    offset : array-like, number or str, optional
+        Added to the linear predictor.
+    event : optional
+        The label in `y` to model. Needed unless the labels are bool, 0/1, -1/1, 1/2, yes/no or true/false.
+    missing, collinear : {"raise", "drop"}
+        "drop" leaves out incomplete rows, or columns that depend on earlier ones, and reports them.
+    tol : float
+        The fit ends when no coefficient's next step would move a linear predictor by more.
+    max_iter : int
+    threads : int, optional
+        By default, all the CPUs that the process may use. Small fits use one.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    InputError
+        The message names the column and the row.
+    SeparationError
+        The data are separated, and the MLE or a sandwich was demanded.
+    ConvergenceError
+
+    Examples
+    --------
+    >>> import mislogit as ml
+    >>> result = ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40)
+    >>> result.names, result.coef.round(3), result.method
+    (('Intercept', 'x0'), array([-2.914,  1.247]), 'mle')
+    """
+    method = check_choice("method", method, METHODS)
+    link = check_choice("link", link, LINKS)
+    cov = check_choice("cov", cov, KINDS)
+    drop = check_choice("collinear", collinear, ("raise", "drop")) == "drop"
+    if tol is not TOL or max_iter is not MAX_ITER:
+        tol, max_iter = check_between("tol", tol, 1e-15, 0.1), check_count("max_iter", max_iter)
+    if cov == "model" and sampling_weights is not None:
+        raise InputError(
+            'cov="model" is not valid with sampling weights. Use cov="robust", or pass the weights as '
+            "freq_weights if they count people."
+        )
+    problem = as_problem(
+        X,
+        y,
+        intercept=intercept,
+        freq_weights=freq_weights,
+        sampling_weights=sampling_weights,
+        trials=trials,
+        offset=offset,
+        event=event,
+        missing=missing,
+        check_finite=False,
+    )
+    model = make_model(problem, link, count_threads(threads), method == "firth")
+    solution = solve(model, cov, method == "auto", drop, tol, max_iter)
+    if solution.method == "firth" and method == "auto" and solution.separation is not None:
+        warn(f"{solution.separation.describe()} Firth's estimate is given instead.", SeparationWarning)
+    return Fit(solution)
+
+
+def solve(
+    model: Model,
+    cov: str | None = "robust",
+    fall_back: bool = True,
+    drop: bool = False,
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
+) -> Solution:
+    """`fit` for a model that is already validated. It gives no warning."""
+    with blas_limit(model.design.k):
+        run, separation = estimate_model(model, fall_back, drop, tol, max_iter)
+        model, problem, estimate = run.model, model.problem, read_estimate(run)
+        sampled = problem.sampling is not None
+        sandwich = cov is not None and cov != "model" and (sampled or cov != "robust" or not model.firth)
+        if sandwich and model.firth:
+            separation = separation or separation_of(model)
+            _refuse_separated_sandwich(separation, sampled)
+        covariance = None if cov is None else _covariance(run, estimate, cov if sandwich else "model")
+    return Solution(
+        model,
+        estimate,
+        covariance,
+        "firth" if model.firth else "mle",
+        model.link,
+        separation,
+        problem.encoding,
+        problem.event,
+        model.design.n,
+        problem.dropped_rows,
+        problem.offset is not None,
+        sampled,
+    )
+
+
+def _covariance(run: Run, estimate: Estimate, kind: str) -> Covariance:
+    # The run's own workspace is reused, which a small fit notices.
+    objective = run.newton.objective
+    likelihood = objective.likelihood if isinstance(objective, Firth) else objective
+    assert isinstance(likelihood, Likelihood)
+    if kind == "model":
+        return model_covariance(run.model, likelihood, estimate)
+    return sandwich_covariance(run.model, likelihood, estimate, kind)
+
+
+def _refuse_separated_sandwich(separation: Separation, sampled: bool) -> None:
+    if separation.kind != "none":
+        advice = "pass cov=None for coefficients only" if sampled else 'use cov="robust" for Firth\'s tests'
+        raise SeparationError(
+            f"{separation.describe()} A sandwich covariance is then far too small. "
+            f"Merge or remove those terms, or {advice}."
+        )

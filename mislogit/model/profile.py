@@ -1,0 +1,87 @@
+"""Likelihood-ratio statistics and profile intervals. A Firth fit keeps the full model's penalty throughout."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from mislogit._core.linalg import cholesky_factor
+from mislogit._core.profile import Profile
+from mislogit._core.scaling import Scaling
+from mislogit._types import Floats
+from mislogit.errors import ConvergenceError
+from mislogit.model.estimate import Estimate
+from mislogit.model.model import Model, blas_limit
+from mislogit.model.wald import critical_value
+from mislogit.runtime.threads import parallel_map
+
+Task = TypeVar("Task")
+
+CYCLES_A_THREAD = 1e6
+
+
+def coefficient_contrasts(scaling: Scaling) -> Floats:
+    """Row j, times the solver's coefficients, is the user's coefficient j."""
+    return scaling.to_user(np.eye(scaling.k))
+
+
+def lr_statistics(model: Model, estimate: Estimate, hypotheses: Sequence[Sequence[int]]) -> Floats:
+    """For each set of coefficients, twice the drop in the objective when they are held at zero."""
+    contrasts = _unit_contrasts(estimate)[0]
+    statistics = _profiles(
+        model, estimate, lambda profile, held: profile.statistic(contrasts[list(held)]), hypotheses, "Tests"
+    )
+    _require_converged(model, statistics, [held[0] for held in hypotheses], "test")
+    return statistics
+
+
+def profile_intervals(model: Model, estimate: Estimate, level: float) -> Floats:
+    (contrasts, units), z = _unit_contrasts(estimate), float(critical_value(level))
+    ends = [(j, side) for j in range(len(contrasts)) for side in (-z, z)]
+    distances = _profiles(
+        model, estimate, lambda profile, end: profile.distance(contrasts[end[0]], end[1]), ends, "Intervals"
+    )
+    _require_converged(model, distances, [j for j, _ in ends], "interval")
+    return estimate.scaling.to_user(estimate.theta)[:, None] + units[:, None] * distances.reshape(-1, 2)
+
+
+def _unit_contrasts(estimate: Estimate) -> tuple[Floats, Floats]:
+    contrasts = coefficient_contrasts(estimate.scaling)
+    units = np.abs(contrasts).max(axis=1)
+    return contrasts / units[:, None], units
+
+
+def _profiles(
+    model: Model,
+    estimate: Estimate,
+    compute: Callable[[Profile, Task], float],
+    tasks: Sequence[Task],
+    label: str,
+) -> Floats:
+    """Threads take whole tasks, since that scales better than splitting each pass."""
+    design = model.design
+    cycles = 4 * len(tasks) * design.n * (design.pass_cost + design.gram_cost)
+    threads = max(1, min(model.threads, len(tasks), int(cycles / CYCLES_A_THREAD)))
+    model = replace(model, threads=model.threads // threads)
+    with blas_limit(design.k):
+        factor = estimate.factor
+        if model.firth:
+            factor = cholesky_factor(model.objective().information(estimate.theta))[0]
+        idle = [Profile(model.objective(), estimate.theta, estimate.value, factor) for _ in range(threads)]
+
+        def run(task: Task) -> float:
+            profile = idle.pop()
+            result = compute(profile, task)
+            idle.append(profile)
+            return result
+
+        return np.array(parallel_map(run, tasks, threads, label if cycles > 1e8 else None))
+
+
+def _require_converged(model: Model, results: Floats, coefficients: Sequence[int], what: str) -> None:
+    failed = np.flatnonzero(np.isnan(results))
+    if len(failed):
+        raise ConvergenceError(
+            f"The profile likelihood {what} of {model.names[coefficients[failed[0]]]!r} did not converge."
+        )

@@ -1,0 +1,249 @@
+"""`Fit`."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from mislogit._core.links import probability
+from mislogit._types import Floats, Indices
+from mislogit.errors import InputError
+from mislogit.model import hypotheses, table
+from mislogit.model.estimate import null_loglik
+from mislogit.model.prediction import predict_linear
+from mislogit.model.profile import coefficient_contrasts, lr_statistics, profile_intervals
+from mislogit.model.separation import Separation, no_separation, separation_of
+from mislogit.model.solution import Solution
+from mislogit.model.wald import wald_intervals, wald_pvalues
+from mislogit.report.frame import make_frame
+from mislogit.report.lazy import lazy
+from mislogit.report.summary import Summary, format_list, format_number
+from mislogit.runtime.options import check_between, check_choice
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit:
+    """A fitted model, as `fit` returns it. Vectors have the intercept first.
+
+    It refers to the caller's arrays without copying them. What needs them again, such as a Firth fit's
+    p-values, raises if they have changed.
+
+    Examples
+    --------
+    >>> import mislogit as ml
+    >>> result = ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40)
+    >>> result.odds_ratios()[1].round(2)
+    array([3.48, 2.19, 5.54])
+    >>> result.predict([1.5]).round(3)
+    array([0.261])
+    """
+
+    _solution: Solution
+
+    @lazy
+    def coef(self) -> Floats:
+        """The estimates."""
+        estimate = self._solution.estimate
+        return estimate.scaling.to_user(estimate.theta)
+
+    @lazy
+    def names(self) -> tuple[str, ...]:
+        """One for each coefficient."""
+        return self._solution.names
+
+    @lazy
+    def se(self) -> Floats:
+        """The standard errors."""
+        return self._solution.require_covariance().errors()
+
+    @lazy
+    def cov(self) -> Floats:
+        """The covariance of the estimates."""
+        return self._solution.require_covariance().of(coefficient_contrasts(self._solution.estimate.scaling))
+
+    @lazy
+    def df(self) -> Floats | None:
+        """The degrees of freedom of each coefficient's t reference, or None if it has none."""
+        return self._solution.require_covariance().df
+
+    @lazy
+    def pvalues(self) -> Floats:
+        """Two-sided, for each coefficient being zero. A Firth fit's cost one more fit each."""
+        solution = self._solution
+        if not solution.uses_profile:
+            return wald_pvalues(self.coef / self.se, solution.require_covariance().df)
+        statistics = lr_statistics(solution.data(), solution.estimate, [[j] for j in range(len(self.coef))])
+        return scipy.special.chdtrc(1, statistics)
+
+    @property
+    def method(self) -> str:
+        """The one that was used."""
+        return self._solution.method
+
+    @property
+    def link(self) -> str:
+        """The link's name."""
+        return self._solution.link
+
+    @lazy
+    def separation(self) -> Separation:
+        """Whether the data are separated, as from `detect_separation`."""
+        solution = self._solution
+        if solution.separation is not None:
+            return solution.separation
+        return no_separation(self.names) if solution.method == "mle" else separation_of(solution.data())
+
+    @property
+    def loglik(self) -> float:
+        """The log-likelihood of the data written out one person a row."""
+        return self._solution.estimate.loglik
+
+    @property
+    def penalized_loglik(self) -> float | None:
+        """`loglik` plus half the log-determinant of the Fisher information; None unless the fit is Firth's."""
+        estimate = self._solution.estimate
+        return estimate.value - estimate.scaling.log_determinant() if self.method == "firth" else None
+
+    @property
+    def deviance(self) -> float:
+        """-2 `loglik`."""
+        return -2 * self.loglik
+
+    @lazy
+    def null_deviance(self) -> float:
+        """The deviance of maximum likelihood with only the intercept and the offset, where there are any."""
+        return -2 * null_loglik(self._solution.data())
+
+    @property
+    def n_obs(self) -> int | float:
+        """The number of people: rows times frequency weights times trials."""
+        total = self._solution.estimate.total
+        return round(total) if abs(total - round(total)) < 1e-9 * total else total
+
+    @property
+    def n_iter(self) -> int:
+        """The solver's steps on all the rows."""
+        return self._solution.estimate.n_iter
+
+    @property
+    def dropped_rows(self) -> Indices:
+        """The positions of the rows that `missing="drop"` left out."""
+        rows = self._solution.dropped_rows
+        return np.zeros(0, dtype=np.intp) if rows is None else rows.copy()
+
+    @property
+    def dropped_columns(self) -> tuple[str, ...]:
+        """The names of the columns that `collinear="drop"` left out."""
+        return table.dropped_columns(self._solution)
+
+    @lazy
+    def _profile_intervals(self) -> dict[float, Floats]:
+        return {}
+
+    def conf_int(self, level: float = 0.95, method: str | None = None) -> Floats:
+        """Confidence intervals for the coefficients.
+
+        Parameters
+        ----------
+        level : float
+        method : {"wald", "profile"}, optional
+            By default, the one that agrees with `pvalues`. Profile intervals assume the model.
+
+        Returns
+        -------
+        ndarray of shape (k, 2)
+        """
+        solution, level = self._solution, check_between("level", level, 0, 1)
+        method = check_choice("method", method, ("wald", "profile", None))
+        if method == "wald" or (method is None and not solution.uses_profile):
+            return wald_intervals(self.coef, self.se, self.df, level)
+        solution.require_likelihood("A profile interval")
+        if level not in self._profile_intervals:
+            self._profile_intervals[level] = profile_intervals(solution.data(), solution.estimate, level)
+        return self._profile_intervals[level].copy()
+
+    def odds_ratios(self, level: float = 0.95) -> Floats:
+        """exp of each coefficient and of its default interval. The intercept's row is the baseline odds.
+
+        Returns
+        -------
+        ndarray of shape (k, 3)
+            The ratio, the lower bound and the upper bound.
+        """
+        if self.link != "logit":
+            raise InputError(f"The coefficients of a {self.link} model are not log odds ratios.")
+        return _exp(np.column_stack([self.coef, self.conf_int(level)]))
+
+    def lr_test(self, terms: Any = None) -> hypotheses.LRTest:
+        """Likelihood-ratio tests, which assume the model. A Firth fit's are penalised.
+
+        Parameters
+        ----------
+        terms : str or list of str, optional
+            Terms or coefficients to test jointly. By default, each slope is tested alone.
+        """
+        return hypotheses.lr_test(self._solution, terms)
+
+    def predict(self, X: Any, offset: Any = None, *, threads: int | None = None) -> Floats:
+        """The probability of the event in new rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or frame
+            A frame's columns are matched by name.
+        offset : array-like, number or str, optional
+            Required if the fit had one.
+        threads : int, optional
+        """
+        return probability(self.link, predict_linear(self._solution, X, offset, threads)[1])
+
+    def _columns(self, level: float) -> dict[str, Floats]:
+        columns = {"coef": self.coef}
+        if self._solution.covariance is not None:
+            columns["se"] = self.se
+            if self.df is not None:
+                columns["df"] = self.df
+            columns["pvalue"] = self.pvalues
+            columns["lower"], columns["upper"] = self.conf_int(level).T
+        if self.link == "logit":
+            columns["odds_ratio"] = _exp(self.coef)
+        return columns
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """The coefficient table, under a statement of how it was made: text, or HTML in a notebook."""
+        level = check_between("level", level, 0, 1)
+        return table.summarise(self._solution, self._columns(level), level)
+
+    def to_frame(self, level: float = 0.95, backend: str = "pandas") -> Any:
+        """The coefficient table as a "pandas", "polars" or "pyarrow" frame."""
+        return make_frame({"term": list(self.names)} | self._columns(level), backend)
+
+    def without_data(self) -> "Fit":
+        """A light copy that can still predict and print. What that needs of the data is computed now."""
+        if self._solution.model is None:
+            return self
+        self._columns(0.95)
+        separation = self.separation.without_data()
+        light = Fit(replace(self._solution, model=None, separation=self._solution.separation and separation))
+        vars(light).update(vars(self) | vars(light), separation=separation, null_deviance=self.null_deviance)
+        return light
+
+    def __repr__(self) -> str:
+        coefficients = (
+            f"{name}={format_number(value)}" for name, value in zip(self.names, self.coef, strict=True)
+        )
+        return f"Fit({self.method}, {self.link}, n_obs={self.n_obs:,}; {format_list(coefficients, 6)})"
+
+
+def solution_of(fit: Fit) -> Solution:
+    """For the public functions that take a fit."""
+    if not isinstance(fit, Fit):
+        raise InputError(f"Expected the result of mislogit.fit; got {type(fit).__name__}.")
+    return fit._solution
+
+
+def _exp(values: Floats) -> Floats:
+    # An intercept at year 0, or a slope for each tiny unit, may overflow.
+    with np.errstate(over="ignore"):
+        return np.exp(values)

@@ -1,0 +1,68 @@
+"""Everything that one call of `fit` found. Inference works from this, and `Fit` is its public face."""
+
+from dataclasses import dataclass
+
+from mislogit._types import Indices
+from mislogit.data import Encoding
+from mislogit.errors import InputError
+from mislogit.model.covariance import Covariance
+from mislogit.model.estimate import Estimate, require_same_data
+from mislogit.model.model import Model, coefficient_names
+from mislogit.model.separation import Separation
+
+
+@dataclass(slots=True)
+class Solution:
+    model: Model | None  # None in a copy without data
+    estimate: Estimate
+    covariance: Covariance | None
+    method: str
+    link: str
+    separation: Separation | None  # None if the MLE was certified at once, or Firth was asked for
+    encoding: Encoding
+    event: str
+    n_rows: int
+    dropped_rows: Indices | None
+    has_offset: bool
+    sampled: bool  # with sampling weights
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return coefficient_names(self.encoding, self.estimate.scaling)
+
+    @property
+    def terms(self) -> dict[str, tuple[int, ...]]:
+        """The positions in `names` of each term's coefficients, without the intercept."""
+        scaling = self.estimate.scaling
+        columns = range(scaling.slopes) if scaling.columns is None else scaling.columns.tolist()
+        position = {column: j + scaling.intercept for j, column in enumerate(columns)}
+        terms = {
+            term: tuple(position[column] for column in members if column in position)
+            for term, members in self.encoding.terms.items()
+        }
+        return {term: members for term, members in terms.items() if members}
+
+    @property
+    def uses_profile(self) -> bool:
+        """Whether the default p-values and intervals come from the penalised likelihood."""
+        return self.method == "firth" and self.covariance is not None and self.covariance.meat is None
+
+    def data(self) -> Model:
+        """The model, once its data are seen to be the ones that were fitted."""
+        if self.model is None:
+            raise InputError("This needs the data, and the fit is a copy made by without_data().")
+        require_same_data(self.model, self.estimate)
+        return self.model
+
+    def require_covariance(self) -> Covariance:
+        if self.covariance is None:
+            raise InputError("This fit was made with cov=None, so it has coefficients only.")
+        return self.covariance
+
+    def require_likelihood(self, what: str) -> None:
+        """Refuse what treats the objective as a true log-likelihood, where it is not one."""
+        if self.sampled:
+            raise InputError(
+                f"{what} is not valid with sampling weights, which give only a pseudo-likelihood. "
+                "Use the Wald results, which come from the sandwich."
+            )

@@ -1,0 +1,141 @@
+"""Running the Newton driver, and repairing the design when it stops for want of precision."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mislogit._core import newton as driver
+from mislogit._core.newton import Newton
+from mislogit._types import Floats, Indices
+from mislogit.data import Problem, require_finite
+from mislogit.errors import CollinearityError, ConvergenceError, InputError
+from mislogit.model.model import Model, make_design
+from mislogit.model.span import Span, find_span, rank_tolerance, user_vectors
+from mislogit.report.summary import format_list
+
+TOL = 1e-8
+MAX_ITER = 500
+MAX_COLUMNS = 10_000
+MAX_REPAIRS = 4
+
+
+@dataclass(slots=True)
+class Run:
+    """One run of the driver on `model`."""
+
+    model: Model
+    newton: Newton
+    status: int
+
+    @property
+    def converged(self) -> bool:
+        return self.status == driver.CONVERGED
+
+    def again(self, model: Model, start: Floats | None = None, watch: bool = True) -> "Run":
+        return run_newton(model, self.newton.tol, self.newton.max_iter, start, watch)
+
+
+def make_model(
+    problem: Problem,
+    link: str = "logit",
+    threads: int = 1,
+    firth: bool = False,
+    columns: Indices | None = None,
+) -> Model:
+    """A model of all columns, or of those given, once their number is known to be workable."""
+    rows, slopes = problem.X.shape
+    k = (slopes if columns is None else len(columns)) + problem.intercept
+    if problem.weight is not None:
+        rows = int(np.count_nonzero(problem.weight))
+    if k > rows:
+        raise InputError(
+            f"There are more columns than rows: {k:,} coefficients and {rows:,} usable rows. "
+            "Use mislogit.select to choose among the columns."
+        )
+    if k > MAX_COLUMNS:
+        raise InputError(
+            f"There are {k:,} coefficients, and one model may have {MAX_COLUMNS:,}. "
+            "Use mislogit.select to choose among the columns."
+        )
+    return Model(problem, make_design(problem.X, problem.intercept, columns), link, threads, firth)
+
+
+def run_newton(
+    model: Model, tol: float = TOL, max_iter: int = MAX_ITER, start: Floats | None = None, watch: bool = True
+) -> Run:
+    """With `watch`, the run stops early if a likelihood seems to have no maximum."""
+    newton = Newton(model.objective(), tol, max_iter)
+    if not watch:
+        newton.watch = False
+    return Run(model, newton, newton.run(start))
+
+
+def with_sound_columns(run: Run, drop: bool) -> Run:
+    """After a doubtful run: refuse bad values, refuse or drop collinear columns, and rerun if that helps."""
+    model = run.model
+    require_finite(model.problem)
+    span = find_span(model, (model.weights > 0).astype(float), rank_tolerance(model))
+    if span.null.size and not (drop and len(span.kept)):
+        raise CollinearityError(_describe_collinearity(model, span))
+    if span.null.size or span.basis is not None:
+        return run.again(model.rescaled(span.scaling(model.scaling)))
+    return run
+
+
+def converge(run: Run) -> Run:
+    """Carry a run on to a maximum that is known to exist."""
+    for _ in range(MAX_REPAIRS):
+        if run.converged or run.newton.n_iter >= run.newton.max_iter:
+            break
+        if run.status == driver.DIVERGING:
+            run = run.again(run.model, run.newton.theta, watch=False)
+        elif run.status == driver.NOT_FINITE:
+            run = _without_penalty_first(run)
+        else:
+            run = _in_better_basis(run)
+    if not run.converged:
+        limited = run.newton.n_iter >= run.newton.max_iter
+        raise ConvergenceError(
+            f"The fit did not converge in {run.newton.n_iter} iterations. "
+            + ("Raise max_iter or tol." if limited else "Look for extreme values, offsets or weights.")
+        )
+    return run
+
+
+def _without_penalty_first(run: Run) -> Run:
+    """Extreme offsets can leave no information at the start, where Firth's penalty is then infinite."""
+    if not run.model.firth:
+        return run
+    return run.again(run.model, run.again(replace(run.model, firth=False)).newton.theta)
+
+
+def _in_better_basis(run: Run) -> Run:
+    """Continue in columns that are orthonormal under the present information."""
+    theta, old_basis, plain = run.newton.theta, run.model.scaling.basis, run.model.without_basis()
+    information = run.model.row_terms(theta).expected + 1e-200 * run.model.weights
+    span = find_span(plain, information, tolerance=0, pivot_floor=1)
+    if span.null.size or span.basis is None:
+        return run.again(run.model, theta, watch=False)
+    start = np.linalg.solve(span.basis, theta if old_basis is None else old_basis @ theta)
+    return run.again(plain.rescaled(span.scaling(plain.scaling)), start, watch=False)
+
+
+def _describe_collinearity(model: Model, span: Span) -> str:
+    scaling, names = model.scaling, model.names
+    redundant = np.setdiff1d(np.arange(len(names)), span.kept)
+    faults, constant = [], False
+    for column, vector in zip(redundant, user_vectors(scaling, span.null).T, strict=True):
+        others = [other for other in np.flatnonzero(vector) if other != column]
+        if scaling.intercept and (others == [0] or (not vector.any() and scaling.centre[column - 1])):
+            faults.append(f"{names[column]!r} is constant")
+            constant = True
+        elif others:
+            faults.append(f"{names[column]!r} depends on {format_list(repr(names[j]) for j in others)}")
+        else:
+            faults.append(f"{names[column]!r} is zero in every row used")
+    more = f"; and {len(faults) - 5:,} more" if len(faults) > 5 else ""
+    advice = " If a constant column is your own intercept, pass intercept=False." if constant else ""
+    return (
+        f"The columns are collinear: {'; '.join(faults[:5])}{more}. "
+        f'Remove the redundant ones, or pass collinear="drop".{advice}'
+    )

@@ -1,0 +1,105 @@
+"""The words and columns of a fit's summary."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mislogit._types import Floats
+from mislogit.model.solution import Solution
+from mislogit.report.summary import Summary, format_list, format_number, format_pvalue
+
+TITLES = {
+    "logit": "Logistic regression",
+    "probit": "Probit regression",
+    "cloglog": "Complementary log-log regression",
+    "cauchit": "Cauchit regression",
+}
+
+
+def summarise(solution: Solution, columns: Mapping[str, Floats], level: float) -> Summary:
+    """`columns` are those of `Fit.to_frame`."""
+    percent = f"{100 * level:.6g}%"
+    headings = {
+        "coef": "coef",
+        "se": "std err",
+        "df": "df",
+        "pvalue": "p-value",
+        "lower": f"{percent} lower",
+        "upper": f"{percent} upper",
+        "odds_ratio": "odds ratio",
+    }
+    formats = {"df": _format_df, "pvalue": format_pvalue}
+    table = {"term": list(solution.names)}
+    for name, values in columns.items():
+        table[headings[name]] = [formats.get(name, format_number)(value) for value in values]
+    return Summary(TITLES[solution.link], _facts(solution), table, _notes(solution))
+
+
+def _format_df(value: float) -> str:
+    return f"{value:.1f}" if value < 100 else f"{value:.0f}" if value < 1e4 else ">9999"
+
+
+def _format_count(value: float) -> str:
+    return f"{value:,.0f}" if abs(value - round(value)) < 1e-9 * value else f"{value:,.1f}"
+
+
+def _facts(solution: Solution) -> dict[str, str]:
+    estimate = solution.estimate
+    people, events = _format_count(estimate.total), _format_count(estimate.events)
+    data = f"{people} observations"
+    if people != _format_count(solution.n_rows):
+        data += f" in {solution.n_rows:,} rows"
+    if solution.sampled:
+        data += f", with sampling weights; {estimate.events / estimate.total:.1%} weighted events"
+    else:
+        data += f", {events} events"
+    facts = {
+        "Event": solution.event,
+        "Data": data + ("; with an offset" if solution.has_offset else ""),
+        "Method": "Firth's penalised likelihood" if solution.method == "firth" else "maximum likelihood",
+        "Covariance": _describe_covariance(solution),
+    }
+    if solution.covariance is not None:
+        facts["Test"] = _describe_test(solution)
+    facts["Log-likelihood"] = f"{estimate.loglik:.3f}"
+    if solution.dropped_rows is not None and len(solution.dropped_rows):
+        rows = solution.dropped_rows
+        facts["Dropped rows"] = f"{len(rows):,} with missing values, at {format_list(rows)}"
+    if dropped := dropped_columns(solution):
+        facts["Dropped columns"] = f"{len(dropped):,} collinear: {format_list(dropped)}"
+    return facts
+
+
+def dropped_columns(solution: Solution) -> tuple[str, ...]:
+    names, columns = solution.encoding.names, solution.estimate.scaling.columns
+    return () if columns is None else tuple(names[j] for j in np.setdiff1d(np.arange(len(names)), columns))
+
+
+def _describe_covariance(solution: Solution) -> str:
+    if solution.covariance is None:
+        return "none"
+    kind = solution.covariance.kind
+    if kind == "model":
+        return "inverse Fisher information, which assumes the model"
+    return "robust (HC2 sandwich)" if kind == "robust" else f"{kind.upper()} sandwich"
+
+
+def _describe_test(solution: Solution) -> str:
+    if solution.uses_profile:
+        return "penalised likelihood ratio, with profile intervals"
+    if solution.require_covariance().df is None:
+        return "Wald, against the normal"
+    return "Wald, against t with Satterthwaite's df"
+
+
+def _notes(solution: Solution) -> list[str]:
+    notes = []
+    if solution.separation is not None and solution.separation.kind != "none":
+        notes.append(solution.separation.describe())
+    if references := solution.encoding.references:
+        notes.append(
+            f"Reference levels: {format_list(f'{term} = {level}' for term, level in references.items())}."
+        )
+    if units := solution.encoding.units:
+        notes.append(f"Units: {format_list(f'{name} in {unit}' for name, unit in units.items())}.")
+    return notes
