@@ -178,10 +178,10 @@ cdef class DenseDesign(TiledDesign):
         cdef double* centres = borrow(centre, slopes)
         cdef double* scales = borrow(scale, slopes)
         cdef double[SAMPLE] values
-        cdef Py_ssize_t j, start, rows, count = min(self.n, SAMPLE)
+        cdef Py_ssize_t j, start, rows, count = min(self.n, SAMPLE), stride = self.n // count * self.row_stride
         cdef double spread
         for j in range(slopes):
-            self.pack.column(self.type, self.column(j), self.n // count * self.row_stride, count, 0, 1, values)
+            self.pack.column(self.type, self.column(j), stride, count, 0, 1, values)
             centres[j] = nearest_to_mean(values, count) if intercept else 0
             spread = farthest_from(centres[j], values, count)
             # A rare dummy looks constant in the sample, so read on until it varies.

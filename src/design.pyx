@@ -17,7 +17,7 @@ cdef class Design:
         self.X, self.scaling = X, scaling
         self.n, self.k = X.shape[0], scaling.k
         self.light_rows = MAX_ROWS
-        # Below this Cholesky pivot a better basis is sought. That makes a sparse design dense, so it waits longer.
+        # Below this Cholesky pivot a better basis is sought. A sparse design waits: it would turn dense.
         self.pivot_floor = 1e-9 if self.is_sparse else 1e-5
         self.kernels = tile_kernels(active_path())
         if scaling.width > NARROW:

@@ -25,7 +25,7 @@ cdef void visit_block(void* likelihood, Worker* worker) noexcept nogil:
 
 
 cdef class Likelihood(Objective):
-    """`y` is each row's share of events, and `weight` its factor in the sum. It serves one caller at a time."""
+    """`y` is each row's share of events, and `weight` its factor in the sum. For one caller at a time."""
 
     def __init__(self, Design design not None, y, weight=None, offset=None, str link="logit", int threads=1):
         cdef Py_ssize_t n = design.n, k = design.k
@@ -115,8 +115,10 @@ cdef class Likelihood(Objective):
         cdef double* loglik = worker.buffers[1]
         cdef double* score = worker.buffers[2]
         cdef double* observed = worker.buffers[3]
-        cdef double* expected = worker.buffers[4] if self.kept_expected == NULL else self.kept_expected + start
-        cdef double* skew = worker.buffers[5] if self.kept_skew == NULL else self.kept_skew + start
+        cdef double* expected = worker.buffers[4]
+        cdef double* skew = worker.buffers[5]
+        if self.kept_skew != NULL:
+            expected, skew = self.kept_expected + start, self.kept_skew + start
         self.links.terms(self.link, rows, self.predictor(worker, self.point), self.y + start,
                          self.weights(worker), loglik, score, observed, expected, skew)
         for i in range(rows, worker.block.padded):

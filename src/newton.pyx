@@ -120,7 +120,7 @@ cdef class Newton:
 
     cdef Want first_want(self) noexcept nogil:
         cdef double cost = self.objective.curvature_cost
-        if self.steering.ready and cost > 2 * ALWAYS_REFRESH or self.steering.ready and not self.objective.exact:
+        if self.steering.ready and (cost > 2 * ALWAYS_REFRESH or not self.objective.exact):
             return GRADIENT if self.drift < 1 or cost > START_WITHOUT else CURVATURE
         if cost > START_WITHOUT:
             return DIAGONAL
@@ -165,7 +165,7 @@ cdef class Newton:
         return 0
 
     cdef void measure_step(self) noexcept nogil:
-        """`move` bounds one coefficient's effect on a linear predictor; `size` is relative once that is large."""
+        """`move` bounds a coefficient's effect on a predictor; `size` is relative once that is large."""
         cdef Py_ssize_t j
         cdef double move, ratio
         self.size = self.move = self.total_move = 0

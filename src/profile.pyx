@@ -104,8 +104,8 @@ cdef class Profile:
                 continue
             self.find_path()
             root = sqrt(max(2 * (self.top - self.newton.value), 1e-300))
-            slope = -side * self.newton.steering.kernels.dot(self.k, self.path, self.newton.objective.gradient)
-            slope /= root
+            slope = self.newton.steering.kernels.dot(self.k, self.path, self.newton.objective.gradient)
+            slope /= -side * root
             if root < z:
                 inside = distance
             else:

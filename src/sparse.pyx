@@ -136,7 +136,8 @@ cdef class SparseDesign(Design):
         for i in range(self.n):
             longest = max(longest, entries.start(i + 1) - entries.start(i))
         self.capacity = MAX_ROWS * (min(longest, scaling.slopes) + 1)
-        cdef double stored = 1 + entries.start(self.n) / max(1.0, self.n * <double>entries.X.shape[1]) * self.k
+        cdef double density = entries.start(self.n) / max(1.0, self.n * <double>entries.X.shape[1])
+        cdef double stored = 1 + density * self.k
         self.pass_cost, self.gram_cost = 20 + 6 * stored, 1.5 * stored * stored
 
     cdef int allocate(self, Block* block, list owner) except -1:
@@ -240,7 +241,7 @@ cdef class SparseDesign(Design):
     def rows(self, Py_ssize_t start, Py_ssize_t stop):
         """Z[start:stop] as a CSR array."""
         cdef Block block
-        cdef Py_ssize_t first, i, filled = 0, count = min(stop, self.n) - start
+        cdef Py_ssize_t first, i, stored, filled = 0, count = min(stop, self.n) - start
         owner = []
         self.allocate(&block, owner)
         most = self.entries.start(start + count) - self.entries.start(start) + count
@@ -248,10 +249,11 @@ cdef class SparseDesign(Design):
         starts = numpy.zeros(count + 1, numpy.intp)
         for first in range(0, count, MAX_ROWS):
             self.load(&block, start + first, min(MAX_ROWS, count - first))
-            memcpy(borrow(values, most) + filled, block.values, block.starts[block.rows] * sizeof(double))
-            memcpy(<int*>np.PyArray_DATA(indices) + filled, block.indices, block.starts[block.rows] * sizeof(int))
+            stored = block.starts[block.rows]
+            memcpy(borrow(values, most) + filled, block.values, stored * sizeof(double))
+            memcpy(<int*>np.PyArray_DATA(indices) + filled, block.indices, stored * sizeof(int))
             for i in range(1, block.rows + 1):
                 (<Py_ssize_t*>np.PyArray_DATA(starts))[first + i] = filled + block.starts[i]
-            filled += block.starts[block.rows]
+            filled += stored
         from scipy.sparse import csr_array
         return csr_array((values[:filled], indices[:filled], starts), shape=(count, self.k))

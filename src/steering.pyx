@@ -125,11 +125,13 @@ cdef class Steering:
         cdef Py_ssize_t oldest = max(0, self.n_pairs - PAIRS)
         for pair in range(self.n_pairs - 1, oldest - 1, -1):
             slot = pair % PAIRS
-            self.loadings[slot] = self.kernels.dot(k, self.moves + slot * k, direction) / self.curvatures[slot]
+            factor = self.kernels.dot(k, self.moves + slot * k, direction)
+            self.loadings[slot] = factor / self.curvatures[slot]
             self.kernels.add(k, -self.loadings[slot], self.changes + slot * k, direction)
         if self.n_pairs:
             slot = (self.n_pairs - 1) % PAIRS
-            factor = self.curvatures[slot] / self.kernels.dot(k, self.changes + slot * k, self.changes + slot * k)
+            factor = self.kernels.dot(k, self.changes + slot * k, self.changes + slot * k)
+            factor = self.curvatures[slot] / factor
             for j in range(k):
                 direction[j] *= factor
         for pair in range(oldest, self.n_pairs):

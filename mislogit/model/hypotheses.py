@@ -39,7 +39,7 @@ class LRTest:
 
     def summary(self) -> Summary:
         """One row for each test."""
-        formats = {"term": str, "df": str, "pvalue": format_pvalue}
+        formats: dict[str, Any] = {"term": str, "df": str, "pvalue": format_pvalue}
         table = {
             name: [formats.get(name, format_number)(v) for v in values]
             for name, values in self._columns().items()

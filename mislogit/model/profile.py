@@ -1,4 +1,4 @@
-"""Likelihood-ratio statistics and profile intervals. A Firth fit keeps the full model's penalty throughout."""
+"""Likelihood-ratio statistics and profile intervals. A Firth fit keeps the full model's penalty."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

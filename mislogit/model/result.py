@@ -101,7 +101,7 @@ class Fit:
 
     @property
     def penalized_loglik(self) -> float | None:
-        """`loglik` plus half the log-determinant of the Fisher information; None unless the fit is Firth's."""
+        """`loglik` plus half the log-determinant of the Fisher information; None unless it is Firth's."""
         estimate = self._solution.estimate
         return estimate.value - estimate.scaling.log_determinant() if self.method == "firth" else None
 

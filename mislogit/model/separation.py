@@ -112,12 +112,12 @@ def examine(run: Run) -> Separation:
     if found is None:
         return no_separation(names)
     cone, inside = found
-    diverges = user_vectors(cone.model.scaling, cone.null).any(axis=1)
+    diverging = np.flatnonzero(user_vectors(cone.model.scaling, cone.null).any(axis=1))
     kept_rows = model.problem.kept_rows
     return Separation(
         "complete" if len(cone.rows) == np.count_nonzero(model.weights) else "quasi",
         names,
-        tuple(name for name, flag in zip(names, diverges, strict=True) if flag),
+        tuple(names[j] for j in diverging),
         read_only(cone.rows if kept_rows is None else kept_rows[cone.rows]),
         cone.directions(inside)
         if len(inside) <= MAX_EAGER_DIMENSIONS

@@ -1,6 +1,7 @@
 """Running the Newton driver, and repairing the design when it stops for want of precision."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -116,7 +117,7 @@ def _in_better_basis(run: Run) -> Run:
     span = find_span(plain, information, tolerance=0, pivot_floor=1)
     if span.null.size or span.basis is None:
         return run.again(run.model, theta, watch=False)
-    start = np.linalg.solve(span.basis, theta if old_basis is None else old_basis @ theta)
+    start: Any = np.linalg.solve(span.basis, theta if old_basis is None else old_basis @ theta)
     return run.again(plain.rescaled(span.scaling(plain.scaling)), start, watch=False)
 
 

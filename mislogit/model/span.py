@@ -57,7 +57,7 @@ def find_span(model: Model, weights: Floats, tolerance: float, pivot_floor: floa
     noise = tolerance * norms + (tolerance > 0) * np.r_[np.zeros(k - len(rounding)), rounding]
 
     least_pivot = np.min(np.diag(factor) / norms[strong], initial=1) ** 2
-    null = {column: np.eye(1, k, column)[0] for column in np.flatnonzero(norms == 0)}
+    null = {column: np.eye(1, k, int(column))[0] for column in np.flatnonzero(norms == 0)}
     units, basis = np.zeros((len(triangle), 0)), np.zeros((k, 0))
     for column, residual, combination in zip(weak, triangle.T, combinations.T, strict=True):
         for _ in range(2):
@@ -120,5 +120,6 @@ def _residuals(
         excess += Z.T @ (weights[rows, None] * (Z @ combinations))
     combinations[strong] -= scipy.linalg.cho_solve((factor, False), excess[strong])
     for rows, Z in chunks(model.design, len(weak)):
-        triangle = np.linalg.qr(np.r_[triangle, np.sqrt(weights[rows, None]) * (Z @ combinations)], mode="r")
+        stacked = np.r_[triangle, np.sqrt(weights[rows, None]) * (Z @ combinations)]
+        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
     return combinations, triangle

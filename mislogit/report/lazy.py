@@ -10,7 +10,7 @@ Value = TypeVar("Value")
 
 def read_only(value: Value) -> Value:
     if isinstance(value, np.ndarray):
-        value.setflags(False)
+        value.setflags(write=False)
     return value
 
 
