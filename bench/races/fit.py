@@ -1,0 +1,182 @@
+"""`fit`, Firth and `detect_separation`. Our calls include the standard errors; most peers' do not."""
+
+from functools import partial
+
+import numpy as np
+from harness import Race, RPeer
+from simulate import logistic_data, one_hot_data, with_separating_dummy
+
+
+def ours(data, read="se", **options):
+    import mislogit as ml
+
+    X, y = data["X"], data["y"]
+
+    def call():
+        result = ml.fit(X, y, **options)
+        getattr(result, read)
+        return result.coef
+
+    return call
+
+
+def statsmodels(data, cov_type="nonrobust", read="bse"):
+    import statsmodels.api as sm
+
+    X, y = sm.add_constant(data["X"]), data["y"]
+
+    def call():
+        result = sm.Logit(y, X).fit(disp=False, cov_type=cov_type)
+        getattr(result, read)
+        return result.params
+
+    return call
+
+
+def estimator_call(model, data, **fit_options):
+    def call():
+        model.fit(data["X"], data["y"], **fit_options)
+        return np.r_[model.intercept_, model.coef_.ravel()]
+
+    return call
+
+
+def sklearn(data, solver="lbfgs", tol=1e-7):
+    from sklearn.linear_model import LogisticRegression
+
+    return estimator_call(LogisticRegression(C=np.inf, solver=solver, tol=tol, max_iter=10_000), data)
+
+
+def glum(data, robust=False):
+    from glum import GeneralizedLinearRegressor
+
+    model = GeneralizedLinearRegressor(family="binomial", alpha=0, gradient_tol=1e-2, robust=robust)
+    return estimator_call(model, data, store_covariance_matrix=robust)
+
+
+def firthmodels(data, inference=False):
+    from firthmodels import FirthLogisticRegression
+
+    model = FirthLogisticRegression(backend="numba")
+    fit = estimator_call(model, data)
+
+    def with_inference():
+        fit()
+        model.lrt()
+        return np.roll(model.conf_int(method="pl"), 1, axis=0)
+
+    return with_inference if inference else fit
+
+
+def our_firth_inference(data):
+    import mislogit as ml
+
+    def call():
+        result = ml.fit(data["X"], data["y"], method="firth")
+        return np.r_[result.conf_int().ravel(), result.pvalues]
+
+    return call
+
+
+def our_separation(data):
+    import mislogit as ml
+
+    return lambda: ml.detect_separation(data["X"], data["y"]).direction != 0
+
+
+def firthmodels_separation(data):
+    from firthmodels import detect_separation
+
+    return lambda: np.roll(~detect_separation(data["X"], data["y"]).is_finite, 1)
+
+
+def our_frame(data, formula):
+    import pandas as pd
+
+    frame = pd.DataFrame(data["X"]).add_prefix("x")
+    arguments = (frame, data["y"])
+    if formula:
+        arguments = ("y ~ " + " + ".join(frame.columns), frame.assign(y=data["y"]))
+    return ours(dict(zip("Xy", arguments, strict=True)), "pvalues")
+
+
+def statsmodels_formula(data):
+    import pandas as pd
+    import statsmodels.formula.api as smf
+
+    frame = pd.DataFrame(data["X"]).add_prefix("x")
+    formula, frame = "y ~ " + " + ".join(frame.columns), frame.assign(y=data["y"])
+    return lambda: smf.logit(formula, frame).fit(disp=False, cov_type="HC0").params
+
+
+def in_layout(convert, *shape):
+    data = logistic_data(*shape, seed=1)
+    return data | {"X": convert(data["X"])}
+
+
+WITH_ONES = "Z <- cbind(1, X)"
+FASTGLM = RPeer("fastglm", "fastglm(Z, y, family = binomial(), method = 2)$coefficients", WITH_ONES)
+FASTGLM_FIRTH = RPeer(
+    "fastglm", "fastglm(Z, y, family = binomial(), firth = TRUE, method = 2)$coefficients", WITH_ONES
+)
+LOGISTF = RPeer("logistf", "m <- logistf(y ~ X); t(cbind(m$ci.lower, m$ci.upper))")
+
+LARGE = {"glum": glum, "scikit-learn": sklearn, "R fastglm": FASTGLM}
+SMALL = LARGE | {"statsmodels": statsmodels}
+HC0 = {"statsmodels HC0": partial(statsmodels, cov_type="HC0", read="pvalues")}
+ROBUST = {"glum robust": partial(glum, robust=True)}
+FIRTH = {"firthmodels": firthmodels, "R fastglm": FASTGLM_FIRTH}
+
+model_fit, default_fit = partial(ours, cov="model"), partial(ours, read="pvalues")
+firth_fit = partial(ours, method="firth")
+data = partial(partial, logistic_data)
+
+RACES = [
+    Race("model, 200 x 5", data(200, 5), model_fit, SMALL, 5),
+    Race("model, 10,000 x 20", data(10_000, 20, 2.0), model_fit, SMALL, 4),
+    Race("model, 1,000,000 x 50", data(1_000_000, 50, 2.0), model_fit, LARGE, 8),
+    Race("model, 4,000 x 1,200", data(4_000, 1_200), model_fit, LARGE, 3),
+    Race("default, 200 x 5", data(200, 5), default_fit, HC0 | ROBUST, 15),
+    Race("default, 1,000,000 x 50", data(1_000_000, 50, 2.0), default_fit, HC0 | ROBUST, 6),
+    Race("Firth, 200 x 5", data(200, 5), firth_fit, FIRTH, 4),
+    Race("Firth, 100,000 x 50, rare events", data(100_000, 50, intercept=-5.5), firth_fit, FIRTH, 4),
+    Race(
+        "Firth with all tests and intervals, 2,000 x 30",
+        data(2_000, 30),
+        our_firth_inference,
+        {"firthmodels": partial(firthmodels, inference=True), "R logistf": LOGISTF},
+        5,
+    ),
+    Race(
+        "detect_separation, 20,000 x 30",
+        lambda: with_separating_dummy(logistic_data(20_000, 30)),
+        our_separation,
+        {"firthmodels": firthmodels_separation},
+        10,
+    ),
+    Race(
+        "model, sparse 1,000,000 x 500",
+        partial(one_hot_data, 1_000_000, 10, 51),
+        model_fit,
+        {"glum": glum},
+        3,
+    ),
+    Race("default, sparse 1,000,000 x 500", partial(one_hot_data, 1_000_000, 10, 51), default_fit, ROBUST, 3),
+    Race(
+        "layout, Fortran 300,000 x 30", partial(in_layout, np.asfortranarray, 300_000, 30), model_fit, LARGE
+    ),
+    Race("layout, float32 300,000 x 30", partial(in_layout, np.float32, 300_000, 30), model_fit, LARGE),
+    Race("layout, pandas 500 x 8", data(500, 8), partial(our_frame, formula=False), HC0),
+    Race(
+        "layout, formula 500 x 8",
+        data(500, 8),
+        partial(our_frame, formula=True),
+        {"statsmodels HC0": statsmodels_formula},
+    ),
+    Race(
+        "layout, formula 300,000 x 30",
+        data(300_000, 30),
+        partial(our_frame, formula=True),
+        {"statsmodels HC0": statsmodels_formula},
+    ),
+]

@@ -1,0 +1,48 @@
+"""Seeded data sets for benchmarks and tests."""
+
+import numpy as np
+
+
+def draw(rng, eta):
+    """A 0/1 response under the logit link."""
+    return (rng.logistic(size=np.shape(eta)) < eta).astype(float)
+
+
+def correlated_columns(rng, n, p, rho=0.5):
+    """Standard normal columns with AR(1) correlation."""
+    columns = rng.standard_normal((p, n))
+    for j in range(1, p):
+        columns[j] = rho * columns[j - 1] + np.sqrt(1 - rho**2) * columns[j]
+    return np.ascontiguousarray(columns.T)
+
+
+def logistic_data(n, p, signal=1.5, intercept=0.0, rho=0.5, seed=0):
+    """Half of the columns are active, and their combination has standard deviation `signal`."""
+    rng = np.random.default_rng(seed)
+    X = correlated_columns(rng, n, p, rho)
+    eta = X[:, : (p + 1) // 2] @ rng.standard_normal((p + 1) // 2)
+    return {"X": X, "y": draw(rng, intercept + signal * eta / eta.std())}
+
+
+def one_hot_data(n, factors, levels, seed=0):
+    """Sparse dummies for all but the first level of each factor, whose levels are unevenly filled."""
+    from scipy.sparse import csr_array
+
+    rng = np.random.default_rng(seed)
+    shares = 1 / np.arange(2, levels + 2)
+    codes = rng.choice(levels, size=(n, factors), p=shares / shares.sum())
+    rows, factor = np.nonzero(codes)
+    columns = factor * (levels - 1) + codes[rows, factor] - 1
+    X = csr_array(
+        (np.ones(len(rows)), (rows.astype(np.int32), columns.astype(np.int32))),
+        shape=(n, factors * (levels - 1)),
+    )
+    return {"X": X, "y": draw(rng, X @ rng.normal(0, 1.5 / np.sqrt(factors), X.shape[1]) - 0.5)}
+
+
+def with_separating_dummy(data, members=20):
+    """The last column becomes a dummy whose members all have the event."""
+    X = data["X"].copy()
+    X[:, -1] = 0
+    X[np.flatnonzero(data["y"])[:members], -1] = 1
+    return {"X": X, "y": data["y"]}
