@@ -114,7 +114,7 @@ class RPeer:
 
 @dataclass(frozen=True)
 class Study:
-    """`replicate(rng)` makes one data set and returns its outcomes: a bool or an array of them, perhaps empty.
+    """`replicate(rng)` makes one data set and returns a bool, or an array of them that may be empty.
 
     The share that is true must lie from `least` to `most`.
     """

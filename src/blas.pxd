@@ -6,6 +6,8 @@ cdef void (*dgemm)(char*, char*, int*, int*, int*, double*, double*, int*, doubl
                    double*, double*, int*) noexcept nogil
 cdef void (*dtrmm)(char*, char*, char*, char*, int*, int*, double*, double*, int*,
                    double*, int*) noexcept nogil
+cdef void (*dtrsm)(char*, char*, char*, char*, int*, int*, double*, double*, int*,
+                   double*, int*) noexcept nogil
+cdef void (*dsyrk)(char*, char*, int*, int*, double*, double*, int*, double*, double*, int*) noexcept nogil
 cdef void (*dpotrf)(char*, int*, double*, int*, int*) noexcept nogil
-cdef void (*dtrtri)(char*, char*, int*, double*, int*, int*) noexcept nogil
 cdef void (*dlauum)(char*, int*, double*, int*, int*) noexcept nogil

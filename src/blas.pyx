@@ -20,8 +20,9 @@ cdef int load() except -1:
         from scipy.linalg import cython_blas, cython_lapack
         find(cython_blas, "dgemm", &dgemm)
         find(cython_blas, "dtrmm", &dtrmm)
+        find(cython_blas, "dtrsm", &dtrsm)
+        find(cython_blas, "dsyrk", &dsyrk)
         find(cython_lapack, "dpotrf", &dpotrf)
-        find(cython_lapack, "dtrtri", &dtrtri)
         find(cython_lapack, "dlauum", &dlauum)
         loaded = True
     return 0

@@ -14,7 +14,10 @@ cdef class DenseDesign(TiledDesign):
     cdef const Py_ssize_t* chosen
     cdef Py_ssize_t row_stride, column_stride
     cdef int type
+    cdef bint row_major
 
+    cdef bint can_read_in_place(self) noexcept nogil
+    cdef Tile in_place(self, Block* block) noexcept nogil
     cdef Scaling sample_scaling(self, Py_ssize_t slopes, bint intercept, columns)
     cdef const char* column(self, Py_ssize_t j) noexcept nogil
 

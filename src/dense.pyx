@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from mislogit._core cimport blas
 from mislogit._core.kernels cimport (
-    BOOLEAN, FLOAT32, FLOAT64, INT8, MAX_ROWS, ROW_MULTIPLE, UINT8, pack_kernels,
+    BOOLEAN, FLOAT32, FLOAT64, INT8, LEAST_ROWS, MAX_ROWS, ROW_MULTIPLE, UINT8, pack_kernels,
 )
 from mislogit._core.linalg cimport NARROW
 from mislogit._core.memory cimport borrow, new_matrix, new_vector, zeros
@@ -20,7 +20,7 @@ np.import_array()
 cdef enum:
     SKEW = 8  # added to a tile's pitch, so that its columns do not share cache sets
     SAMPLE = 48  # rows that set the centre and scale
-    LIGHT_TILE = 32768  # entries in a tile that is read only twice
+    LIGHT_BLOCK = 24000  # entries of a row-major block that the L2 cache holds between its two readings
 
 
 cdef class TiledDesign(Design):
@@ -28,7 +28,6 @@ cdef class TiledDesign(Design):
         Design.adopt(self, X, scaling)
         self.pass_cost = 20 + 0.8 * self.k + (0 if scaling.basis is None else self.k * scaling.width / 6.0)
         self.gram_cost = self.k * (self.k + 6) / 14.0
-        self.light_rows = max(1, min(MAX_ROWS, LIGHT_TILE // scaling.width) // ROW_MULTIPLE) * ROW_MULTIPLE
         return 0
 
     cdef int allocate(self, Block* block, list owner) except -1:
@@ -44,8 +43,8 @@ cdef class TiledDesign(Design):
     cdef void read(self, Block* block) noexcept nogil:
         cdef Py_ssize_t i, j, pitch = block.padded + SKEW, width = self.scaling.width
         cdef double* plain = block.tile.values if self.scaling.mixing == NULL else block.spare.values
-        block.tile = Tile(block.tile.values, block.padded, self.k, pitch)
-        block.spare = Tile(block.spare.values, block.padded, width, pitch)
+        block.tile = Tile(block.tile.values, block.padded, self.k, pitch, 0)
+        block.spare = Tile(block.spare.values, block.padded, width, pitch, 0)
         if self.scaling.intercept:
             for i in range(block.rows):
                 plain[i] = 1
@@ -78,6 +77,9 @@ cdef class TiledDesign(Design):
     cdef void gram(self, Block* block, const double* w, double* sums) noexcept nogil:
         self.kernels.gram(&block.tile, w, sums)
 
+    cdef void rough_gram(self, Block* block, const double* w, double* sums) noexcept nogil:
+        self.kernels.rough_gram(&block.tile, w, sums, block.spare.values)
+
     cdef void survey(self, Block* block, const double* w, double* squares, double* peaks) noexcept nogil:
         self.kernels.survey(&block.tile, w, squares, peaks)
 
@@ -99,7 +101,7 @@ cdef class TiledDesign(Design):
         result = new_matrix(NULL, self.k, count)
         cdef double* out = borrow(result, self.k * count)
         for first in range(0, count, MAX_ROWS):
-            self.load(&block, start + first, min(MAX_ROWS, count - first))
+            self.load(&block, start + first, min(MAX_ROWS, count - first), False)
             for j in range(self.k):
                 memcpy(out + j * count + first, block.tile.values + j * block.tile.pitch,
                        block.rows * sizeof(double))
@@ -169,6 +171,76 @@ cdef class DenseDesign(TiledDesign):
         elif scaling.slopes != slopes or scaling.columns is not columns:
             raise ValueError("the scaling belongs to other columns")
         self.adopt(X, scaling)
+        self.row_major = self.row_stride != np.PyArray_ITEMSIZE(X)
+        if self.row_major:
+            self.light_rows = max(1, min(MAX_ROWS, LIGHT_BLOCK // self.k) // ROW_MULTIPLE) * ROW_MULTIPLE
+        self.reads_in_place = self.can_read_in_place()
+        if self.reads_in_place:
+            self.pass_cost = 20 + 0.6 * self.k
+            self.gram_cost += 0.5 * self.k
+
+    cdef bint can_read_in_place(self) noexcept nogil:
+        """Centring then follows the product, which keeps the digits only if the centres are small."""
+        cdef Py_ssize_t j
+        if self.type != FLOAT64 or self.chosen != NULL or self.scaling.mixing != NULL or self.n <= MAX_ROWS:
+            return False
+        if self.scaling.slopes < LEAST_ROWS or (self.row_major and self.column_stride != sizeof(double)):
+            return False
+        for j in range(self.scaling.slopes):
+            if not fabs(self.scaling.centres[j]) * self.scaling.scales[j] < 30:
+                return False
+        return True
+
+    cdef Tile in_place(self, Block* block) noexcept nogil:
+        """The block's rows of X, or their transpose if X is row-major."""
+        cdef double* first = <double*>(self.data + block.start * self.row_stride)
+        cdef Py_ssize_t slopes = self.scaling.slopes, pitch = self.row_stride // 8
+        if self.row_major:
+            return Tile(first, slopes, block.rows, pitch, max(4, 768 // slopes) * pitch)
+        return Tile(first, block.rows, slopes, self.column_stride // 8, block.rows)
+
+    cdef void multiply(self, Block* block, const double* theta, double* out) noexcept nogil:
+        if not block.unread:
+            TiledDesign.multiply(self, block, theta, out)
+            return
+        cdef Tile x = self.in_place(block)
+        cdef Py_ssize_t i, slopes = self.scaling.slopes
+        cdef const double* scales = self.scaling.scales
+        cdef const double* given = theta + self.scaling.intercept
+        cdef double* coef = block.spare.values
+        for i in range(slopes):
+            coef[i] = given[i] * scales[i]
+        cdef double constant = self.scaling.intercept * theta[0]
+        constant -= self.kernels.dot(slopes, coef, self.scaling.centres)
+        if self.row_major:
+            for i in range(block.rows):
+                out[i] = constant
+            self.kernels.correlate(&x, coef, out)
+        else:
+            self.kernels.multiply(&x, coef, out)
+            for i in range(block.rows):
+                out[i] += constant
+
+    cdef void correlate(self, Block* block, const double* r, double* sums) noexcept nogil:
+        if not block.unread:
+            TiledDesign.correlate(self, block, r, sums)
+            return
+        cdef Tile x = self.in_place(block)
+        cdef Py_ssize_t i, slopes = self.scaling.slopes
+        cdef const double* centres = self.scaling.centres
+        cdef const double* scales = self.scaling.scales
+        cdef double* products = block.spare.values
+        cdef double total = self.kernels.sum(block.rows, r)
+        if self.row_major:
+            self.kernels.multiply(&x, r, products)
+        else:
+            memset(products, 0, slopes * sizeof(double))
+            self.kernels.correlate(&x, r, products)
+        if self.scaling.intercept:
+            sums[0] += total
+            sums += 1
+        for i in range(slopes):
+            sums[i] += (products[i] - centres[i] * total) * scales[i]
 
     cdef const char* column(self, Py_ssize_t j) noexcept nogil:
         return self.data + (j if self.chosen == NULL else self.chosen[j]) * self.column_stride
@@ -178,7 +250,8 @@ cdef class DenseDesign(TiledDesign):
         cdef double* centres = borrow(centre, slopes)
         cdef double* scales = borrow(scale, slopes)
         cdef double[SAMPLE] values
-        cdef Py_ssize_t j, start, rows, count = min(self.n, SAMPLE), stride = self.n // count * self.row_stride
+        cdef Py_ssize_t j, start, rows, count = min(self.n, SAMPLE)
+        cdef Py_ssize_t stride = self.n // count * self.row_stride
         cdef double spread
         for j in range(slopes):
             self.pack.column(self.type, self.column(j), stride, count, 0, 1, values)

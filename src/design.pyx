@@ -1,7 +1,7 @@
 """The design interface: all that the solver and the covariances know of the data."""
 
 from mislogit._core cimport blas
-from mislogit._core.kernels cimport MAX_ROWS, ROW_MULTIPLE, tile_kernels
+from mislogit._core.kernels cimport LEAST_ROWS, MAX_ROWS, ROW_MULTIPLE, tile_kernels
 from mislogit._core.linalg cimport NARROW
 from mislogit._core.simd cimport active_path
 
@@ -27,12 +27,15 @@ cdef class Design:
     cdef int allocate(self, Block* block, list owner) except -1:
         raise NotImplementedError
 
-    cdef void load(self, Block* block, Py_ssize_t start, Py_ssize_t rows) noexcept nogil:
+    cdef void load(self, Block* block, Py_ssize_t start, Py_ssize_t rows, bint light) noexcept nogil:
+        """`light` promises that only `multiply` and `correlate` will follow."""
         # Data that fit in one block are read once for the whole fit.
-        if block.start != start or block.rows != rows:
+        if block.start != start or block.rows != rows or block.unread:
             block.start, block.rows = start, rows
             block.padded = (rows + ROW_MULTIPLE - 1) // ROW_MULTIPLE * ROW_MULTIPLE
-            self.read(block)
+            block.unread = light and self.reads_in_place and rows >= LEAST_ROWS
+            if not block.unread:
+                self.read(block)
 
     cdef void read(self, Block* block) noexcept nogil:
         pass
@@ -45,6 +48,10 @@ cdef class Design:
 
     cdef void gram(self, Block* block, const double* w, double* sums) noexcept nogil:
         """The upper triangle of sums += Z' diag(w) Z"""
+
+    cdef void rough_gram(self, Block* block, const double* w, double* sums) noexcept nogil:
+        """The same, to about six digits."""
+        self.gram(block, w, sums)
 
     cdef void survey(self, Block* block, const double* w, double* squares, double* peaks) noexcept nogil:
         """squares += the diagonal of that product, and peaks = max(peaks, |Z|)"""

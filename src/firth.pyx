@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from mislogit._core.kernels cimport ROW_MULTIPLE
 from mislogit._core.linalg cimport cholesky, invert_upper
 from mislogit._core.memory cimport new_matrix, zeros
-from mislogit._core.objective cimport EXPECTED, GRADIENT, Want
+from mislogit._core.objective cimport EXPECTED, ROUGH, Want
 
 cdef double NEGLIGIBLE_LEVERAGE = 0.02
 
@@ -30,13 +30,17 @@ cdef class Firth(Objective):
         likelihood.kept_skew = likelihood.kept_expected + padded
         self.reach, self.unit = likelihood.reach, likelihood.unit
         self.pivot_floor, self.lengthy = likelihood.pivot_floor, likelihood.lengthy
-        self.exact, self.concave, self.curvature_cost = False, True, 0.5
+        self.diagonal, self.threads = likelihood.diagonal, likelihood.threads
+        self.rehearse(False)
 
     cdef void start(self, double* theta) noexcept nogil:
         self.likelihood.start(theta)
 
     cdef bint rehearse(self, bint begin) noexcept nogil:
-        return self.likelihood.rehearse(begin)
+        self.exact = self.likelihood.rehearse(begin)
+        self.concave = self.likelihood.concave or not self.exact
+        self.curvature_cost = self.likelihood.curvature_cost if self.exact else 0.5
+        return self.exact
 
     cdef void visit(self, Worker* worker) noexcept nogil:
         cdef const double* expected = self.likelihood.kept_expected + worker.block.start
@@ -67,22 +71,21 @@ cdef class Firth(Objective):
     cdef int evaluate(self, const double* theta, Want want) except -1 nogil:
         cdef Py_ssize_t j, k = self.k
         cdef double* sums = self.likelihood.sweep.sums
-        self.augment = want != GRADIENT
-        self.likelihood.evaluate(theta, EXPECTED if self.augment or not self.likelihood.rehearsing else want)
+        self.augment = want >= ROUGH
+        self.likelihood.evaluate(theta, want if self.likelihood.rehearsing else EXPECTED)
         self.value = self.likelihood.value
         memcpy(self.gradient, self.likelihood.gradient, k * sizeof(double))
         if self.augment:
             memcpy(self.curvature, self.likelihood.curvature, k * k * sizeof(double))
         if self.likelihood.rehearsing:
             return 0
-        self.pivot = cholesky(self.likelihood.curvature, self.factor, k, 0)
+        self.pivot = cholesky(self.likelihood.curvature, self.factor, k, 0, self.threads)
         if self.pivot < 1e-14:
             self.value = -INFINITY
             return 0
         for j in range(k):
             self.value += log(self.factor[j * k + j])
-        memcpy(self.form, self.factor, k * k * sizeof(double))
-        invert_upper(self.form, k)
+        invert_upper(self.factor, self.form, k, self.threads)
         self.likelihood.design.prepare_form(self.form)
 
         # The second pass reuses the likelihood's sums, so its gradient is put back afterwards.

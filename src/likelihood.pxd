@@ -22,10 +22,9 @@ cdef class Likelihood(Objective):
     cdef double mean_offset
     cdef Py_ssize_t weighted_rows
     cdef Want want
-    cdef bint surveyed, rehearsing
+    cdef bint surveying, sampled, surveyed, rehearsing
 
     cdef void tally(self) noexcept nogil
-    cdef Py_ssize_t thinning(self) noexcept nogil
     cdef double* predictor(self, Worker* worker, const double* theta) noexcept nogil
     cdef const double* weights(self, Worker* worker) noexcept nogil
     cdef void visit(self, Worker* worker) noexcept nogil

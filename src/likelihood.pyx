@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from mislogit._core.kernels cimport CAUCHIT, CLOGLOG, PROBIT, link_kernels
 from mislogit._core.memory cimport borrow, new_vector, zeros
-from mislogit._core.objective cimport CURVATURE, DIAGONAL, EXPECTED
+from mislogit._core.objective cimport CURVATURE, DIAGONAL, EXPECTED, GRADIENT, ROUGH
 from mislogit._core.simd cimport active_path
 
 from mislogit._core.links import LINKS
@@ -33,7 +33,7 @@ cdef class Likelihood(Objective):
         self.arrays = y, weight, offset
         self.y, self.weight, self.offset = borrow(y, n), borrow(weight, n), borrow(offset, n)
         self.link, self.links = LINKS.index(link), link_kernels(active_path())
-        self.sweep = Sweep(design, threads)
+        self.sweep, self.threads = Sweep(design, threads), threads
         self.owner = []
         self.point = zeros(self.owner, 2 * k)
         self.origin = self.point + k
@@ -54,8 +54,7 @@ cdef class Likelihood(Objective):
         self.total, self.weighted_rows, self.unit = n, n, 1
         self.events = self.mean_offset = 0
         if self.weight == NULL:
-            for i in range(0, n, 256):
-                self.events += self.design.kernels.dot(min(256, n - i), self.y + i, self.sweep.ones)
+            self.events = self.design.kernels.sum(n, self.y)
         else:
             self.events = self.design.kernels.dot(n, self.y, self.weight)
             self.total, self.weighted_rows, self.unit = 0, 0, INFINITY
@@ -84,15 +83,13 @@ cdef class Likelihood(Objective):
             if self.design.scaling.mixing != NULL:
                 theta[0] /= self.design.scaling.mixing[0]
 
-    cdef Py_ssize_t thinning(self) noexcept nogil:
-        cdef double rarer = min(self.events, self.total - self.events) / self.total * self.weighted_rows
-        if self.design.n < LEAST_ROWS:
-            return 0
-        return <Py_ssize_t>min(rarer / (ROWS_A_COLUMN * self.k), MOST_THINNING, self.design.n / 1000.0)
-
     cdef bint rehearse(self, bint begin) noexcept nogil:
-        self.rehearsing = begin and self.thinning() >= 3
-        self.sweep.every = self.thinning() if self.rehearsing else 1
+        cdef double rarer = min(self.events, self.total - self.events) / self.total * self.weighted_rows
+        cdef double thinning = min(rarer / (ROWS_A_COLUMN * self.k), MOST_THINNING, self.design.n / 1000.0)
+        # Beside Firth's objective the likelihood is cheap even on all the rows.
+        cdef bint worthwhile = thinning >= 3 or (self.kept_skew != NULL and rarer >= 3 * self.k)
+        self.rehearsing = begin and worthwhile and self.design.n >= LEAST_ROWS
+        self.sweep.every = max(1, <Py_ssize_t>thinning) if self.rehearsing else 1
         if self.rehearsing:
             self.start(self.origin)
         return self.rehearsing
@@ -112,6 +109,7 @@ cdef class Likelihood(Objective):
 
     cdef void visit(self, Worker* worker) noexcept nogil:
         cdef Py_ssize_t i, k = self.k, start = worker.block.start, rows = worker.block.rows
+        cdef double* curvature = worker.sums + 1 + 2 * k
         cdef double* loglik = worker.buffers[1]
         cdef double* score = worker.buffers[2]
         cdef double* observed = worker.buffers[3]
@@ -123,19 +121,23 @@ cdef class Likelihood(Objective):
                          self.weights(worker), loglik, score, observed, expected, skew)
         for i in range(rows, worker.block.padded):
             score[i] = observed[i] = expected[i] = 0
-        worker.sums[0] += self.design.kernels.dot(rows, loglik, self.sweep.ones)
+        worker.sums[0] += self.design.kernels.sum(rows, loglik)
         self.design.correlate(&worker.block, score, worker.sums + 1)
-        if self.want == DIAGONAL or not self.surveyed:
+        if self.surveying:
             self.design.survey(&worker.block, expected, worker.sums + 1 + k, worker.peaks)
-        if self.want >= EXPECTED:
-            self.design.gram(&worker.block, observed if self.want == CURVATURE else expected,
-                             worker.sums + 1 + 2 * k)
+        if self.want == ROUGH:
+            self.design.rough_gram(&worker.block, observed if self.concave else expected, curvature)
+        elif self.want >= EXPECTED:
+            self.design.gram(&worker.block, observed if self.want == CURVATURE else expected, curvature)
 
     cdef int evaluate(self, const double* theta, Want want) except -1 nogil:
-        cdef Py_ssize_t j, k = self.k, length = 1 + 2 * k + (k * k if want >= EXPECTED else 0)
+        cdef Py_ssize_t j, k = self.k, length = 1 + 2 * k + (k * k if want >= ROUGH else 0)
         memcpy(self.point, theta, k * sizeof(double))
         self.want = want
-        cdef Py_ssize_t rows = self.sweep.run(visit_block, <void*>self, length, want >= EXPECTED)
+        # A rehearsal's `reach` serves until a pass has to read all the rows into tiles anyway.
+        self.surveying = want == DIAGONAL or not self.sampled or (want != GRADIENT and not self.surveyed)
+        cdef double grams = 1 if want >= ROUGH else 1e-3 * self.surveying
+        cdef Py_ssize_t rows = self.sweep.run(visit_block, <void*>self, length, grams)
         cdef double factor = self.design.n / <double>rows
         cdef double ridge = REHEARSAL_RIDGE * factor * self.total / self.weighted_rows
         cdef double* sums = self.sweep.sums
@@ -147,8 +149,9 @@ cdef class Likelihood(Objective):
                 self.gradient[j] -= ridge * (theta[j] - self.origin[j])
                 self.diagonal[j] += ridge
                 self.curvature[j * k + j] += ridge
-        else:
+        elif self.surveying:
             self.surveyed = True
+        self.sampled = True
         self.value = sums[0]
         return 0
 

@@ -3,7 +3,7 @@
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from mislogit._core cimport blas
+from mislogit._core cimport blas, blocked
 from mislogit._core.kernels cimport TileKernels, tile_kernels
 from mislogit._core.memory cimport borrow, new_matrix
 from mislogit._core.simd cimport active_path
@@ -11,14 +11,14 @@ from mislogit._core.simd cimport active_path
 MAX_NARROW = NARROW
 
 
-cdef double cholesky(const double* matrix, double* factor, Py_ssize_t k, double ridge) noexcept nogil:
+cdef double cholesky(const double* matrix, double* factor, Py_ssize_t k, double ridge,
+                     int threads=1) noexcept nogil:
     """U with U'U = matrix + ridge I.
 
     Returns the least share of a column's square that the earlier columns leave unexplained, or 0 if the
     matrix is not positive definite.
     """
     cdef Py_ssize_t i, j, m
-    cdef int order = k, failed = 0
     cdef double multiple, least = 1
     cdef double* row
     for i in range(k):
@@ -26,8 +26,7 @@ cdef double cholesky(const double* matrix, double* factor, Py_ssize_t k, double 
         memcpy(factor + i * k + i, matrix + i * k + i, (k - i) * sizeof(double))
         factor[i * k + i] += ridge
     if k > NARROW:
-        blas.dpotrf("L", &order, factor, &order, &failed)
-        if failed:
+        if not blocked.factorise(factor, k, threads):
             return 0
     else:
         for i in range(k):
@@ -66,23 +65,21 @@ cdef void solve_upper(const double* factor, double* x, Py_ssize_t k) noexcept no
         x[i] = (x[i] - kernels.dot(k - i - 1, factor + i * k + i + 1, x + i + 1)) / factor[i * k + i]
 
 
-cdef void invert_upper(double* factor, Py_ssize_t k) noexcept nogil:
+cdef void invert_upper(const double* factor, double* inverse, Py_ssize_t k, int threads) noexcept nogil:
     cdef Py_ssize_t i, j, m
-    cdef int order = k, failed
-    cdef double inverse, multiple
+    cdef double multiple
     cdef double* row
     if k > NARROW:
-        blas.dtrtri("L", "N", &order, factor, &order, &failed)
+        blocked.invert(factor, inverse, k, threads)
         return
+    memset(inverse, 0, k * k * sizeof(double))
     for i in range(k - 1, -1, -1):
-        row = factor + i * k
-        inverse = row[i] = 1 / row[i]
-        # From the right, so that each entry of U is read before the inverse overwrites it.
-        for j in range(k - 1, i, -1):
-            multiple = -inverse * row[j]
-            row[j] = 0
+        row = inverse + i * k
+        row[i] = 1 / factor[i * k + i]
+        for j in range(i + 1, k):
+            multiple = -row[i] * factor[i * k + j]
             for m in range(j, k):
-                row[m] += multiple * factor[j * k + m]
+                row[m] += multiple * inverse[j * k + m]
 
 
 cdef void times_own_transpose(double* upper, Py_ssize_t k) noexcept nogil:
@@ -105,15 +102,16 @@ cdef void mirror_upper(double* matrix, Py_ssize_t k) noexcept nogil:
             matrix[i * k + j] = matrix[j * k + i]
 
 
-def inverse_factor(factor):
+def inverse_factor(factor, int threads=1):
     """T = U^-1 for an upper triangular U, so that (U'U)^-1 = T T'."""
     cdef Py_ssize_t k = len(factor)
     if k > NARROW:
         blas.load()
-    result = new_matrix(borrow(factor, k * k), k, k)
+    result = new_matrix(NULL, k, k)
+    cdef const double* given = borrow(factor, k * k)
     cdef double* values = borrow(result, k * k)
     with nogil:
-        invert_upper(values, k)
+        invert_upper(given, values, k, threads)
     return result
 
 

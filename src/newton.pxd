@@ -39,8 +39,10 @@ cdef class Newton:
     cdef int solve(self) except -1 nogil
     cdef int iterate(self) except -1 nogil
     cdef Want first_want(self) noexcept nogil
+    cdef Want steering_want(self, double size) noexcept nogil
     cdef Want next_want(self) noexcept nogil
     cdef int refresh(self, Want want) except -1 nogil
+    cdef double factorise(self, double ridge) noexcept nogil
     cdef void measure_step(self) noexcept nogil
     cdef bint has_converged(self) noexcept nogil
     cdef bint looks_separated(self) noexcept nogil

@@ -1,14 +1,15 @@
 """The one Newton driver. It computes the curvature afresh only when that is cheaper than going without."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, NAN, fabs, isfinite, log, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isfinite, log
 from libc.string cimport memcpy
 
 from mislogit._core.memory cimport borrow, new_matrix, new_vector, zeros
-from mislogit._core.objective cimport CURVATURE, DIAGONAL, EXPECTED, GRADIENT
+from mislogit._core.objective cimport CURVATURE, DIAGONAL, EXPECTED, GRADIENT, ROUGH
 
 # Costs of the curvature, in gradients.
 cdef double ALWAYS_REFRESH = 0.8
+cdef double ROUGH_FROM = 2
 cdef double START_WITHOUT = 12
 
 # A Newton step d proves that the maximum exists if every row has |z.d| below its score over its
@@ -16,6 +17,7 @@ cdef double START_WITHOUT = 12
 # That ratio is above 1 / 700 for all four links wherever the score is not zero.
 cdef double CERTIFIED_MOVE = 1e-3
 
+cdef double ROUGH_PIVOT = 1e-4  # single precision cannot judge a smaller one
 cdef double REHEARSAL_TOL = 0.1
 cdef double LONGEST_STEP = 10
 
@@ -78,6 +80,7 @@ cdef class Newton:
             finally:
                 self.tol, self.certify, self.watch = tol, certify, watch
                 self.objective.rehearse(False)
+                self.drift = 0.5  # its curvature is a sample's
         return self.iterate()
 
     cdef int iterate(self) except -1 nogil:
@@ -120,28 +123,36 @@ cdef class Newton:
 
     cdef Want first_want(self) noexcept nogil:
         cdef double cost = self.objective.curvature_cost
-        if self.steering.ready and (cost > 2 * ALWAYS_REFRESH or not self.objective.exact):
-            return GRADIENT if self.drift < 1 or cost > START_WITHOUT else CURVATURE
-        if cost > START_WITHOUT:
-            return DIAGONAL
-        return CURVATURE if self.objective.concave else EXPECTED
+        if self.steering.ready and (cost > ALWAYS_REFRESH or not self.objective.exact):
+            if self.drift < 1 or cost > START_WITHOUT:
+                return GRADIENT
+        return DIAGONAL if cost > START_WITHOUT else self.steering_want(INFINITY)
+
+    cdef Want steering_want(self, double size) noexcept nogil:
+        """The curvature to ask for after a step of this size."""
+        if self.objective.curvature_cost > ROUGH_FROM and not self.weak_factors and size > 1e-4:
+            return ROUGH
+        # Far from the maximum an indefinite Hessian could lead to another one.
+        return CURVATURE if self.objective.concave or size < 0.05 else EXPECTED
 
     cdef Want next_want(self) noexcept nogil:
         cdef double cost = self.objective.curvature_cost, drift = self.drift + self.move
-        cdef double next_size = self.size * (self.size if self.fresh else min(self.rate, 1))
-        # Far from the maximum an indefinite Hessian could lead to another one.
-        cdef Want again = CURVATURE if self.objective.concave or self.size < 0.05 else EXPECTED
+        cdef bint newton_step = self.age == 1 and self.drift == 0
+        cdef double next_size = self.size * (self.size if newton_step else min(self.rate, 1))
         if not self.objective.exact:
-            return again if drift > 0.3 or self.age > 20 else GRADIENT
-        if cost <= ALWAYS_REFRESH or self.long_steps:
-            return again
-        if self.certify and (self.size <= self.tol or next_size * (1 + cost / 4) <= self.tol):
+            return CURVATURE if drift > 0.3 or self.age > 20 else GRADIENT
+        if self.long_steps:
+            return CURVATURE if self.objective.concave else EXPECTED
+        if cost <= ALWAYS_REFRESH:
+            return self.steering_want(self.size)
+        if self.certify and (self.size <= self.tol or next_size * (1 + cost / 16) <= self.tol):
             return CURVATURE
-        if self.age < cost / 2:
+        if self.age < cost / 8:
             return GRADIENT
-        if drift > 1 or self.rate >= 1 or log(self.tol / self.size) < (cost + 3) * log(self.rate):
-            return again
-        return GRADIENT
+        # Would the gradients still to come, at this rate, cost more than a refresh and the few after it?
+        if self.rate >= 1 or log(self.tol / self.size) < (cost / 2 + 4) * log(self.rate):
+            return self.steering_want(self.size)
+        return self.steering_want(self.size) if drift > 1 and cost <= START_WITHOUT else GRADIENT
 
     cdef int refresh(self, Want want) except -1 nogil:
         """Steer by the curvature just evaluated, or by the nearest thing that can be factorised."""
@@ -151,18 +162,22 @@ cdef class Newton:
         if want == DIAGONAL:
             self.steering.use_diagonal(self.objective.diagonal)
             return 0
-        self.pivot = self.steering.use_matrix(self.objective.curvature, 0)
+        self.pivot = self.factorise(0)
         self.fresh = want == CURVATURE and self.pivot > 0
-        if self.pivot == 0 and want == CURVATURE and not self.objective.concave:
+        cdef bint indefinite = want == CURVATURE and self.pivot == 0 and not self.objective.concave
+        if indefinite or (want == ROUGH and self.pivot < ROUGH_PIVOT):
             self.objective.evaluate(self.point, EXPECTED)
-            self.pivot = self.steering.use_matrix(self.objective.curvature, 0)
+            self.pivot = self.factorise(0)
         self.weak_factors += self.pivot < self.objective.pivot_floor
         if self.pivot < 1e-14:
             self.fresh = False
             for j in range(self.k):
                 ridge = max(ridge, self.objective.curvature[j * self.k + j])
-            self.steering.use_matrix(self.objective.curvature, 1e-10 * ridge)
+            self.factorise(1e-10 * ridge)
         return 0
+
+    cdef double factorise(self, double ridge) noexcept nogil:
+        return self.steering.use_matrix(self.objective.curvature, ridge, self.objective.threads)
 
     cdef void measure_step(self) noexcept nogil:
         """`move` bounds a coefficient's effect on a predictor; `size` is relative once that is large."""
@@ -178,7 +193,10 @@ cdef class Newton:
             self.size = INFINITY
         # The rate of convergence under this factor, smoothed because quasi-Newton steps are uneven.
         ratio = self.size / self.last_size
-        self.rate = 0 if self.age == 0 else ratio if self.age == 1 else sqrt(self.rate * ratio)
+        if self.age > 1 and self.rate > 0:
+            self.rate *= (ratio / self.rate) ** max(1.0 / self.age, 0.15)
+        else:
+            self.rate = ratio if self.age else 0
         self.last_size = self.size
         self.age += 1
 

@@ -2,7 +2,8 @@
 cdef enum Want:
     GRADIENT
     DIAGONAL  # of the expected information
-    EXPECTED  # the expected information, which is never indefinite
+    ROUGH  # a curvature that is never indefinite, to the few digits that steering needs
+    EXPECTED  # the expected information
     CURVATURE  # minus the Hessian if the objective is `exact`, else something near it
 
 
@@ -16,6 +17,7 @@ cdef class Objective:
     cdef double curvature_cost  # with its factorisation, in gradients
     cdef double unit  # the least weight of a row
     cdef double pivot_floor  # the least pivot that leaves enough digits
+    cdef int threads
     cdef bint exact, concave, lengthy
 
     cdef int evaluate(self, const double* theta, Want want) except -1 nogil

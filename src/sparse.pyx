@@ -248,7 +248,7 @@ cdef class SparseDesign(Design):
         values, indices = numpy.empty(most), numpy.empty(most, numpy.intc)
         starts = numpy.zeros(count + 1, numpy.intp)
         for first in range(0, count, MAX_ROWS):
-            self.load(&block, start + first, min(MAX_ROWS, count - first))
+            self.load(&block, start + first, min(MAX_ROWS, count - first), False)
             stored = block.starts[block.rows]
             memcpy(borrow(values, most) + filled, block.values, stored * sizeof(double))
             memcpy(<int*>np.PyArray_DATA(indices) + filled, block.indices, stored * sizeof(int))

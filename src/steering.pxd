@@ -17,7 +17,7 @@ cdef class Steering:
     cdef double* loadings
 
     cdef int constrain(self, const double* rows, Py_ssize_t count) except -1
-    cdef double use_matrix(self, const double* curvature, double ridge) noexcept nogil
+    cdef double use_matrix(self, const double* curvature, double ridge, int threads) noexcept nogil
     cdef void use_factor(self, const double* factor) noexcept nogil
     cdef void use_diagonal(self, const double* diagonal) noexcept nogil
     cdef void restart(self) noexcept nogil

@@ -39,9 +39,9 @@ cdef class Steering:
         self.n_constraints, self.ready = count, False
         return 0
 
-    cdef double use_matrix(self, const double* curvature, double ridge) noexcept nogil:
+    cdef double use_matrix(self, const double* curvature, double ridge, int threads) noexcept nogil:
         """Returns the least pivot, which is 0 on failure."""
-        cdef double pivot = cholesky(curvature, self.factor, self.k, ridge)
+        cdef double pivot = cholesky(curvature, self.factor, self.k, ridge, threads)
         self.ready, self.is_diagonal = pivot > 0, False
         if self.ready:
             self.restart()

@@ -26,7 +26,8 @@ cdef class Sweep:
     cdef void* job
     cdef Py_ssize_t length, block_rows, visits
     cdef int members
+    cdef bint light
 
-    cdef Py_ssize_t run(self, Visit visit, void* job, Py_ssize_t length, int grams) noexcept nogil
+    cdef Py_ssize_t run(self, Visit visit, void* job, Py_ssize_t length, double grams) noexcept nogil
     cdef void work(self, int member) noexcept nogil
     cdef void forget(self) noexcept nogil

@@ -39,14 +39,15 @@ cdef class Sweep:
             worker.sums = worker.peaks + k
         self.sums, self.peaks = self.workers.sums, self.workers.peaks
 
-    cdef Py_ssize_t run(self, Visit visit, void* job, Py_ssize_t length, int grams) noexcept nogil:
+    cdef Py_ssize_t run(self, Visit visit, void* job, Py_ssize_t length, double grams) noexcept nogil:
         """Visit one block in `every`, and leave the workers' first `length` sums, added up, in `sums`.
 
-        A visit costs about `grams` Gram matrices. Returns the number of rows visited.
+        A visit costs about `grams` Gram matrices; at 0 it may only multiply and correlate.
+        Returns the number of rows visited.
         """
         cdef Py_ssize_t member, j, n = self.design.n
         cdef double cycles = n * (self.design.pass_cost + grams * self.design.gram_cost) / self.every
-        self.visit, self.job, self.length = visit, job, length
+        self.visit, self.job, self.length, self.light = visit, job, length, grams == 0
         self.block_rows = MAX_ROWS if grams or self.every > 1 or n <= MAX_ROWS else self.design.light_rows
         self.visits = (n - 1) // (self.block_rows * self.every) + 1
         self.members = <int>max(1, min(self.threads, self.visits, cycles / CYCLES_A_THREAD))
@@ -65,7 +66,7 @@ cdef class Sweep:
         memset(worker.sums, 0, self.length * sizeof(double))
         for index in range(self.visits * member // self.members, self.visits * (member + 1) // self.members):
             start = index * self.block_rows * self.every
-            self.design.load(&worker.block, start, min(self.block_rows, self.design.n - start))
+            self.design.load(&worker.block, start, min(self.block_rows, self.design.n - start), self.light)
             self.visit(self.job, worker)
 
     cdef void forget(self) noexcept nogil:

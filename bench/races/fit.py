@@ -50,7 +50,7 @@ def sklearn(data, solver="lbfgs", tol=1e-7):
 def glum(data, robust=False):
     from glum import GeneralizedLinearRegressor
 
-    model = GeneralizedLinearRegressor(family="binomial", alpha=0, gradient_tol=1e-2, robust=robust)
+    model = GeneralizedLinearRegressor(family="binomial", alpha=0, gradient_tol=1e-5, robust=robust)
     return estimator_call(model, data, store_covariance_matrix=robust)
 
 

@@ -1,6 +1,7 @@
 # One extension module for each src/NAME.pyx.
 modules = [
   'blas',
+  'blocked',
   'dense',
   'design',
   'firth',

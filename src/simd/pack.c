@@ -53,6 +53,9 @@ INLINE void transpose(int type, ptrdiff_t size, const char *x, ptrdiff_t row_str
             /* The last group of rows or columns overlaps the one before it. */
             ptrdiff_t top = first + 8 > rows ? rows - 8 : first, j = next + 4 > columns ? columns - 4 : next;
             __m256d shift = _mm256_loadu_pd(centre + j), factor = _mm256_loadu_pd(scale + j), r[4];
+            /* The next rows but eight, in the order of their addresses if they are adjacent */
+            UNROLL for (ptrdiff_t byte = 0; byte < 32 * size; byte += 64)
+                PREFETCH(x + (top + 16) * row_stride + 8 * next * size + byte);
             UNROLL for (ptrdiff_t i = top; i < top + 8; i += 4) {
                 UNROLL for (int a = 0; a < 4; a++)
                     r[a] = (read_four(type, x + (i + a) * row_stride + j * size) - shift) * factor;

@@ -6,18 +6,21 @@
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
+/* Rows i onward, `height` vectors of them. The last vector ends at the last row, so it may overlap. */
 INLINE void multiply_strip(const Tile *z, const double *b, double *out, ptrdiff_t i, const int height) {
     vec sum[8] = {0};
+    const ptrdiff_t last = MIN((height - 1) * LANES, z->rows - LANES - i);
     const double *column = z->values + i;
     for (ptrdiff_t j = 0; j < z->columns; j++, column += z->pitch)
-        UNROLL for (int a = 0; a < height; a++) sum[a] += load(column + a * LANES) * b[j];
-    UNROLL for (int a = 0; a < height; a++) store(out + i + a * LANES, sum[a]);
+        UNROLL for (int a = 0; a < height; a++) sum[a] += load(column + (a + 1 < height ? a * LANES : last)) * b[j];
+    UNROLL for (int a = 0; a < height; a++) store(out + i + (a + 1 < height ? a * LANES : last), sum[a]);
 }
 
 static void multiply(const Tile *z, const double *b, double *out) {
     ptrdiff_t i = 0;
     for (; i + 8 * LANES <= z->rows; i += 8 * LANES) multiply_strip(z, b, out, i, 8);
-    for (; i < z->rows; i += 2 * LANES) multiply_strip(z, b, out, i, 2);
+    UNROLL for (int height = 1; height <= 8; height++)
+        if (height == (z->rows - i + LANES - 1) / LANES) multiply_strip(z, b, out, i, height);
 }
 
 /* out[a] += total(sum[a]) for the first `count` of four */
@@ -41,50 +44,86 @@ INLINE const double *column_or_last(const Tile *z, ptrdiff_t j) {
 }
 
 static void correlate(const Tile *z, const double *r, double *sums) {
+    /* Rows past the last whole pair of vectors come in overlapping loads, with zeros for the overlap. */
+    const ptrdiff_t whole = z->rows / (2 * LANES) * (2 * LANES), tail = z->rows - LANES;
+    const ptrdiff_t middle = z->rows - whole > LANES ? whole + LANES : whole;
+    double masked[LANES];
+    for (int a = 0; a < LANES; a++) masked[a] = tail + a >= middle ? r[tail + a] : 0;
     for (ptrdiff_t j = 0; j < z->columns; j += 4) {
         vec even[4] = {0}, odd[4] = {0};
         const double *column[4];
         UNROLL for (int a = 0; a < 4; a++) column[a] = column_or_last(z, j + a);
-        for (ptrdiff_t i = 0; i < z->rows; i += 2 * LANES)
+        for (ptrdiff_t i = 0; i < whole; i += 2 * LANES)
             UNROLL for (int a = 0; a < 4; a++) {
+                PREFETCH(column[a] + i + z->ahead);
                 even[a] += load(column[a] + i) * load(r + i);
                 odd[a] += load(column[a] + i + LANES) * load(r + i + LANES);
             }
+        if (middle > whole) UNROLL for (int a = 0; a < 4; a++) even[a] += load(column[a] + whole) * load(r + whole);
+        if (z->rows > whole) UNROLL for (int a = 0; a < 4; a++) odd[a] += load(column[a] + tail) * load(masked);
         UNROLL for (int a = 0; a < 4; a++) even[a] += odd[a];
         add_totals(even, sums + j, z->columns - j);
     }
 }
 
 /* Entries (j..j+2, l..l+3): twelve sums and their operands fill AVX2's sixteen registers. */
-INLINE void gram_cell(const Tile *z, const vec *weighted, ptrdiff_t j, ptrdiff_t l, double *sums) {
+INLINE void gram_cell(const Tile *z, const vec *weighted, ptrdiff_t j, ptrdiff_t l, double *sums, const int single) {
     vec sum[3][4] = {0};
     const double *column[3];
-    UNROLL for (int a = 0; a < 3; a++) column[a] = column_or_last(z, j + a);
+    UNROLL for (int a = 0; a < 3; a++) {
+        column[a] = column_or_last(z, j + a);
+        PREFETCH(sums + MIN(j + a, z->columns - 1) * z->columns + l);
+    }
     for (ptrdiff_t i = 0, rows = z->rows; i < rows; i += LANES, weighted += 4) {
         vec left[3];
         UNROLL for (int a = 0; a < 3; a++) left[a] = load(column[a] + i);
         UNROLL for (int b = 0; b < 4; b++) {
             vec right = in_register(weighted[b]);
-            UNROLL for (int a = 0; a < 3; a++) sum[a][b] += left[a] * right;
+            UNROLL for (int a = 0; a < 3; a++) sum[a][b] = add_product(sum[a][b], left[a], right, single);
         }
     }
-    UNROLL for (int a = 0; a < 3; a++)
+    UNROLL for (int a = 0; a < 3; a++) {
+        if (single) UNROLL for (int b = 0; b < 4; b++) sum[a][b] = widen_pairs(sum[a][b]);
         if (j + a < z->columns) add_totals(sum[a], sums + (j + a) * z->columns + l, z->columns - l);
+    }
 }
 
-static void gram(const Tile *z, const double *w, double *sums) {
-    enum { BAND = 120 }; /* columns that stay in the L2 cache while all the others pass by them */
+INLINE void gram_in(const Tile *z, const double *w, double *sums, const int single) {
+    /* A band of columns stays in the L2 cache while all the others pass by it. */
+    const ptrdiff_t band_width = single ? 240 : 120;
     vec weighted[4 * MAX_ROWS / LANES];
-    for (ptrdiff_t band = 0; band < z->columns; band += BAND)
+    for (ptrdiff_t band = 0; band < z->columns; band += band_width)
         for (ptrdiff_t l = band; l < z->columns; l += 4) {
-            UNROLL for (int b = 0; b < 4; b++) {
-                const double *column = column_or_last(z, l + b);
-                for (ptrdiff_t i = 0, rows = z->rows / LANES; i < rows; i++)
-                    weighted[4 * i + b] = load(column + i * LANES) * load(w + i * LANES);
-            }
-            for (ptrdiff_t j = band; j < MIN(band + BAND, MIN(l + 4, z->columns)); j += 3)
-                gram_cell(z, weighted, j, l, sums);
+            const double *column[4];
+            UNROLL for (int b = 0; b < 4; b++) column[b] = column_or_last(z, l + b);
+            for (ptrdiff_t i = 0, rows = z->rows; i < rows; i += LANES)
+                UNROLL for (int b = 0; b < 4; b++)
+                    weighted[i / LANES * 4 + b] = add_product(splat(0), load(column[b] + i), load(w + i), single);
+            for (ptrdiff_t j = band; j < MIN(band + band_width, MIN(l + 4, z->columns)); j += 3)
+                gram_cell(z, weighted, j, l, sums, single);
         }
+}
+
+static void gram(const Tile *z, const double *w, double *sums) { gram_in(z, w, sums, 0); }
+
+static void narrow(ptrdiff_t rows, const double *restrict from, double *restrict to) {
+    for (ptrdiff_t i = 0; i < rows; i++) {
+        float value = (float)from[i];
+        memcpy((char *)to + i * sizeof value, &value, sizeof value);
+    }
+}
+
+static void rough_gram(const Tile *z, const double *w, double *sums, double *scratch) {
+    if (LANES == 1) {
+        gram(z, w, sums);
+        return;
+    }
+    /* Two floats take the place of each double. */
+    double weights[MAX_ROWS / 2];
+    Tile floats = {scratch, z->rows / 2, z->columns, z->rows / 2 + 8, 0};
+    narrow(z->rows, w, weights);
+    for (ptrdiff_t j = 0; j < z->columns; j++) narrow(z->rows, z->values + j * z->pitch, scratch + j * floats.pitch);
+    gram_in(&floats, weights, sums, 1);
 }
 
 INLINE void transform_columns(const Tile *z, const double *m, ptrdiff_t depth, const Tile *out, ptrdiff_t j,
@@ -178,24 +217,29 @@ static void sparse_moments(ptrdiff_t rows, const int *starts, const int *indices
         }
 }
 
-static double dot(ptrdiff_t length, const double *a, const double *b) {
+INLINE double reduce(ptrdiff_t length, const double *a, const double *b, const int product) {
+#define TERM(i) (product ? load(a + (i)) * load(b + (i)) : load(a + (i)))
     double result = 0;
     ptrdiff_t i = 0;
     if (length >= 4 * LANES) {
         vec sum[4] = {0};
         for (; i + 4 * LANES <= length; i += 4 * LANES)
-            UNROLL for (int c = 0; c < 4; c++) sum[c] += load(a + i + c * LANES) * load(b + i + c * LANES);
-        for (; i + LANES <= length; i += LANES) sum[0] += load(a + i) * load(b + i);
+            UNROLL for (int c = 0; c < 4; c++) sum[c] += TERM(i + c * LANES);
+        for (; i + LANES <= length; i += LANES) sum[0] += TERM(i);
         result = total((sum[0] + sum[1]) + (sum[2] + sum[3]));
     }
-    for (; i < length; i++) result += a[i] * b[i];
+    for (; i < length; i++) result += product ? a[i] * b[i] : a[i];
     return result;
 }
+
+static double sum(ptrdiff_t length, const double *a) { return reduce(length, a, a, 0); }
+
+static double dot(ptrdiff_t length, const double *a, const double *b) { return reduce(length, a, b, 1); }
 
 static void add(ptrdiff_t length, double factor, const double *restrict a, double *restrict out) {
     for (ptrdiff_t i = 0; i < length; i++) out[i] += factor * a[i];
 }
 
 const TileKernels SIMD_TABLE(tile_kernels) = {
-    multiply, correlate, gram, transform, row_squares, survey, moments, sparse_moments, dot, add,
+    multiply, correlate, gram, rough_gram, transform, row_squares, survey, moments, sparse_moments, sum, dot, add,
 };

@@ -7,12 +7,14 @@
 
 #include "paths.h"
 
-enum { ROW_MULTIPLE = 16, MAX_ROWS = 256, MOMENT_COLUMNS = 64 };
+enum { ROW_MULTIPLE = 16, MAX_ROWS = 256, LEAST_ROWS = 8, MOMENT_COLUMNS = 64 };
 
-/* `rows` is padded with zeros to a multiple of ROW_MULTIPLE, and so is every array with a value a row. */
+/* `rows` is padded with zeros to a multiple of ROW_MULTIPLE, and so is every array with a value a row.
+   `multiply` and `correlate` take any number of rows from LEAST_ROWS up, so they can read the caller's array;
+   `correlate` then prefetches the entries that lie `ahead`. */
 typedef struct {
     double *values;
-    ptrdiff_t rows, columns, pitch;
+    ptrdiff_t rows, columns, pitch, ahead;
 } Tile;
 
 typedef struct {
@@ -22,6 +24,8 @@ typedef struct {
     void (*correlate)(const Tile *z, const double *r, double *sums);
     /* The upper triangle of the row-major `sums` += Z' diag(w) Z */
     void (*gram)(const Tile *z, const double *w, double *sums);
+    /* The same in single precision, with scratch the size of the tile */
+    void (*rough_gram)(const Tile *z, const double *w, double *sums, double *scratch);
     /* out = Z M for a row-major M, which has zeros below its diagonal if `upper` */
     void (*transform)(const Tile *z, const double *m, int upper, const Tile *out);
     /* out = the squared length of each row */
@@ -34,7 +38,8 @@ typedef struct {
     void (*sparse_moments)(ptrdiff_t rows, const int *starts, const int *indices, const double *values,
                            const double *m, ptrdiff_t pitch, const double *w2, const double *w4,
                            double *second, double *fourth);
-    /* Plain vectors of any length: a'b, and out += factor * a */
+    /* Plain vectors of any length: their sum, a'b, and out += factor * a */
+    double (*sum)(ptrdiff_t length, const double *a);
     double (*dot)(ptrdiff_t length, const double *a, const double *b);
     void (*add)(ptrdiff_t length, double factor, const double *a, double *out);
 } TileKernels;

@@ -45,6 +45,30 @@ INLINE vec in_register(vec v) {
     return v;
 }
 
+#if LANES > 1
+typedef float floats __attribute__((vector_size(8 * LANES)));
+#endif
+
+/* sum + a * b. With `single`, the same bits are read as twice as many floats. */
+INLINE vec add_product(vec sum, vec a, vec b, const int single) {
+#if LANES > 1
+    if (single) return (vec)((floats)sum + (floats)a * (floats)b);
+#endif
+    return sum + a * b;
+}
+
+/* Doubles with the same total as those floats */
+INLINE vec widen_pairs(vec v) {
+#if LANES > 1
+    float half __attribute__((vector_size(4 * LANES))), other __attribute__((vector_size(4 * LANES)));
+    memcpy(&half, &v, sizeof half);
+    memcpy(&other, (char *)&v + sizeof half, sizeof other);
+    half += other;
+    UNROLL for (int i = 0; i < LANES; i++) v[i] = half[i];
+#endif
+    return v;
+}
+
 INLINE vec larger(vec a, vec b) {
 #if LANES == 1
     return a > b ? a : b;

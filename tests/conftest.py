@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+from hypothesis import settings
+from simulate import logistic_data
+
+from mislogit._core import simd
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=simd.available())
+def simd_path(request):
+    """Runs a test once on each instruction set that this processor has."""
+    best = simd.active()
+    simd.use(request.param)
+    yield request.param
+    simd.use(best)
+
+
+@pytest.fixture
+def small():
+    """Predictors, the same with a column of ones, and a response."""
+    data = logistic_data(300, 4, intercept=-0.5, seed=1)
+    return data["X"], np.c_[np.ones(300), data["X"]], data["y"]

@@ -1,0 +1,98 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import mislogit as ml
+
+
+@pytest.fixture
+def frame(small):
+    X, _, y = small
+    site = np.array(["<b>north</b>", "south", "west"])[np.arange(300) % 3]
+    return pd.DataFrame({"ill": np.where(y, "yes", "no"), "age": X[:, 0], "site": site})
+
+
+def test_summary_states_how_the_table_was_made(frame):
+    frame.loc[[3, 8], "age"] = np.nan
+    result = ml.fit("ill ~ age + site", frame, missing="drop")
+    text = str(result.summary())
+    for fact in ("ill = yes", "298 observations", "maximum likelihood", "HC2", "Satterthwaite", "at 3, 8"):
+        assert fact in text
+    assert "site = <b>north</b>" in text
+    assert result.dropped_rows.tolist() == [3, 8]
+    html = result.summary()._repr_html_()
+    assert "&lt;b&gt;north" in html
+    assert "<b>" not in html
+
+
+@pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])
+def test_to_frame(frame, backend):
+    result = ml.fit("ill ~ age + site", frame)
+    table = result.to_frame(0.9, backend)
+    assert_array_equal(np.asarray(table["pvalue"]), result.pvalues)
+    assert_array_equal(np.asarray(table["upper"]), result.conf_int(0.9)[:, 1])
+
+
+def test_predict_matches_columns_by_name(frame):
+    result = ml.fit(frame, "ill")
+    assert_allclose(result.predict(frame.iloc[5:7, ::-1]), result.predict(frame)[5:7])
+    with pytest.raises(ml.InputError, match="east"):
+        result.predict(frame.assign(site="east"))
+
+
+def test_a_fit_with_an_offset_needs_one_to_predict(small):
+    X, _, y = small
+    with pytest.raises(ml.InputError, match="offset"):
+        ml.fit(X, y, offset=X[:, 0]).predict(X)
+
+
+@pytest.mark.parametrize("method", ["mle", "firth"])
+def test_pickles_and_light_copies(frame, method):
+    result = ml.fit("ill ~ age + site", frame, method=method)
+    whole, light = pickle.dumps(result), pickle.dumps(result.without_data())
+    assert len(light) < len(whole) / 2
+    for copy in map(pickle.loads, (whole, light)):
+        assert str(copy.summary()) == str(result.summary())
+        assert (copy.null_deviance, copy.separation.kind) == (result.null_deviance, "none")
+        assert_array_equal(copy.predict(frame), result.predict(frame))
+    with pytest.raises(ml.InputError, match="without_data"):
+        pickle.loads(light).lr_test()
+
+
+@pytest.mark.parametrize("change", ["X", "y"])
+def test_changed_data_are_noticed(small, change):
+    X, _, y = small
+    result, firth = ml.fit(X, y), ml.fit(X, y, method="firth")
+    expected = ml.fit(X, y).pvalues
+    if change == "X":
+        X[17, 2] += 1e-3
+    else:
+        y[17] = 1 - y[17]
+    assert_array_equal(result.pvalues, expected)
+    for call in (result.lr_test, firth.conf_int, lambda: firth.pvalues):
+        with pytest.raises(ml.InputError, match="data have changed"):
+            call()
+
+
+def test_a_fit_is_frozen(small):
+    result = ml.fit(small[0], small[2])
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        result.coef = 0
+    with pytest.raises(ValueError, match="read-only"):
+        result.coef[0] = 0
+
+
+def test_what_a_fit_cannot_give_is_refused(small):
+    X, _, y = small
+    bare = ml.fit(X, y, cov=None)
+    assert "x3" in str(bare.summary())
+    with pytest.raises(ml.InputError, match="cov=None"):
+        bare.conf_int()
+    with pytest.raises(ml.InputError, match="not log odds"):
+        ml.fit(X, y, link="probit").odds_ratios()
+    with pytest.raises(ml.InputError, match="level"):
+        ml.fit(X, y).conf_int(95)

@@ -1,0 +1,68 @@
+import multiprocessing
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from simulate import logistic_data, one_hot_data
+from threadpoolctl import threadpool_info
+
+import mislogit as ml
+from mislogit._core import simd
+from mislogit.runtime.threads import parallel_map
+
+WORKLOADS = {
+    "tall": (logistic_data(40_000, 12), {}),
+    "tall probit": (logistic_data(20_000, 40), {"link": "probit"}),
+    "wide": (logistic_data(1_800, 410, signal=1), {"method": "mle"}),
+    "sparse": (one_hot_data(30_000, 4, 20), {}),
+    "firth": (logistic_data(5_000, 9), {"method": "firth"}),
+}
+
+
+def answer(name, threads=None):
+    data, options = WORKLOADS[name]
+    result = ml.fit(**data, **options, threads=threads)
+    return np.c_[result.coef, result.se, result.pvalues, result.conf_int()]
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_same_answer_on_any_thread_count_and_path(name, simd_path):
+    answers = [answer(name, threads) for threads in (2, 5)]
+    simd.use("baseline")
+    expected = answer(name, 1)
+    for found in answers:
+        assert_allclose(found, expected, rtol=1e-10, atol=1e-10)
+
+
+def test_fits_from_several_python_threads_restore_the_blas_limit():
+    expected = {name: answer(name) for name in WORKLOADS}
+    limits = [library["num_threads"] for library in threadpool_info()]
+    with ThreadPoolExecutor(4) as pool:
+        for name, found in zip(2 * [*WORKLOADS], pool.map(answer, 2 * [*WORKLOADS]), strict=True):
+            assert_allclose(found, expected[name], rtol=1e-10, atol=1e-10)
+    assert [library["num_threads"] for library in threadpool_info()] == limits
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_fits_after_fork():
+    expected = [answer(name) for name in WORKLOADS]
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        for found, wanted in zip(pool.map_async(answer, WORKLOADS).get(120), expected, strict=True):
+            assert_allclose(found, wanted, rtol=1e-10, atol=1e-10)
+
+
+def test_parallel_map_keeps_order_and_raises():
+    assert parallel_map(abs, range(0, -50, -1), 3) == list(range(50))
+    with pytest.raises(ZeroDivisionError):
+        parallel_map(lambda value: 1 / value, range(-9, 9), 3)
+
+
+def test_importing_loads_nothing_heavy():
+    heavy = {"scipy.linalg", "scipy.special", "scipy.sparse", "scipy.optimize", "narwhals", "pandas", "tqdm"}
+    code = "import sys, mislogit; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True)
+    assert not heavy & set(loaded.stdout.split())
