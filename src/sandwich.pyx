@@ -3,7 +3,7 @@
 Each person is a unit, so a row with counts contributes its events and its non-events apart.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 
 from mislogit._core.kernels cimport MOMENT_COLUMNS
 from mislogit._core.likelihood cimport Likelihood
@@ -79,6 +79,21 @@ cdef void visit_block(void* address, Worker* worker) noexcept nogil:
     (<Likelihood>job.likelihood).design.gram(&worker.block, meat, worker.sums)
 
 
+cdef object in_unit_columns(matrix, Py_ssize_t k):
+    """Degrees of freedom have no units, and in the user's the fourth powers could overflow."""
+    result = new_matrix(borrow(matrix, k * k), k, k)
+    cdef double* values = borrow(result, k * k)
+    cdef Py_ssize_t i, j
+    cdef double largest
+    for j in range(k):
+        largest = 1e-300
+        for i in range(k):
+            largest = max(largest, fabs(values[i * k + j]))
+        for i in range(k):
+            values[i * k + j] /= largest
+    return result
+
+
 def sandwich_meat(Likelihood likelihood not None, theta, root, int power, sampling=None, mixing=None,
                   adjustment=None):
     """The sum of score products, each over (1 - leverage)^power, and the degrees of freedom or None.
@@ -89,8 +104,7 @@ def sandwich_meat(Likelihood likelihood not None, theta, root, int power, sampli
     cdef Py_ssize_t j, n = likelihood.design.n, k = likelihood.k
     form = new_matrix(borrow(root, k * k), k, k) if power else None
     if mixing is not None:
-        borrow(mixing, k * k)
-        mixing = likelihood.design.prepare_mixing(mixing)
+        mixing = likelihood.design.prepare_mixing(in_unit_columns(mixing, k))
     cdef const double* mixed = borrow(mixing, 0 if mixing is None else mixing.size)
     cdef Job job = Job(<void*>likelihood, borrow(theta, k), borrow(form, k * k), mixed, borrow(sampling, n),
                        borrow(adjustment, n), power)

@@ -2,11 +2,19 @@ import numpy as np
 import pytest
 from hypothesis import settings
 from simulate import logistic_data
+from threadpoolctl import threadpool_limits
 
 from mislogit._core import simd
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _quiet_baselines(request):
+    """BLAS's threads make the small products of the NumPy baselines slower, not faster."""
+    with threadpool_limits(None if "test_threads" in request.module.__name__ else 1):
+        yield
 
 
 @pytest.fixture(params=simd.available())

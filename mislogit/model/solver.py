@@ -1,11 +1,12 @@
 """Running the Newton driver, and repairing the design when it stops for want of precision."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mislogit._core import newton as driver
+from mislogit._core import products
 from mislogit._core.newton import Newton
 from mislogit._types import Floats, Indices
 from mislogit.data import Problem, require_finite
@@ -85,13 +86,14 @@ def with_sound_columns(run: Run, drop: bool) -> Run:
 
 def converge(run: Run) -> Run:
     """Carry a run on to a maximum that is known to exist."""
-    for _ in range(MAX_REPAIRS):
+    offset = run.model.problem.offset
+    for repair in range(MAX_REPAIRS):
         if run.converged or run.newton.n_iter >= run.newton.max_iter:
             break
         if run.status == driver.DIVERGING:
             run = run.again(run.model, run.newton.theta, watch=False)
-        elif run.status == driver.NOT_FINITE:
-            run = _without_penalty_first(run)
+        elif offset is not None and not repair:
+            run = _from_absorbed_offset(run, offset)
         else:
             run = _in_better_basis(run)
     if not run.converged:
@@ -103,11 +105,12 @@ def converge(run: Run) -> Run:
     return run
 
 
-def _without_penalty_first(run: Run) -> Run:
-    """Extreme offsets can leave no information at the start, where Firth's penalty is then infinite."""
-    if not run.model.firth:
-        return run
-    return run.again(run.model, run.again(replace(run.model, firth=False)).newton.theta)
+def _from_absorbed_offset(run: Run, offset: Floats) -> Run:
+    """Start where the columns cancel most of the offset, which may have left some rows no information."""
+    model, weights = run.model, run.model.weights
+    gram, cross = products.gram(model.sweep(), weights), products.correlate(model.sweep(), weights * offset)
+    start: Any = -np.linalg.solve(gram, cross)
+    return run.again(model, start, watch=False)
 
 
 def _in_better_basis(run: Run) -> Run:
@@ -125,7 +128,7 @@ def _describe_collinearity(model: Model, span: Span) -> str:
     scaling, names = model.scaling, model.names
     redundant = np.setdiff1d(np.arange(len(names)), span.kept)
     faults, constant = [], False
-    for column, vector in zip(redundant, user_vectors(scaling, span.null).T, strict=True):
+    for column, vector in zip(redundant, user_vectors(scaling, span.null, rank_tolerance(model)).T, strict=True):
         others = [other for other in np.flatnonzero(vector) if other != column]
         if scaling.intercept and (others == [0] or (not vector.any() and scaling.centre[column - 1])):
             faults.append(f"{names[column]!r} is constant")

@@ -83,12 +83,12 @@ def find_span(model: Model, weights: Floats, tolerance: float, pivot_floor: floa
     )
 
 
-def user_vectors(scaling: Scaling, vectors: Floats) -> Floats:
+def user_vectors(scaling: Scaling, vectors: Floats, tolerance: float = 1e-10) -> Floats:
     """Combinations of the centred and scaled columns as ones of the user's, with exact zeros kept."""
     result = scaling.to_user(np.ascontiguousarray(vectors))
     if scaling.intercept:
         cancelled = np.abs(vectors[0]) + np.abs(scaling.centre) @ np.abs(result[1:])
-        result[0, np.abs(result[0]) <= 1e-10 * cancelled] = 0
+        result[0, np.abs(result[0]) <= tolerance * cancelled] = 0
     return result
 
 

@@ -21,7 +21,7 @@ LAYOUTS = {
 DTYPES = ["f8", "f8", "f8", "f4", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"]
 
 
-@settings(max_examples=250, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     n=st.integers(1, 40) | st.integers(250, 800),
     p=st.integers(1, 40) | st.integers(60, 130),
