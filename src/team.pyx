@@ -12,7 +12,7 @@ cdef extern from "pythread.h" nogil:
     void PyThread_release_lock(PyThread_type_lock)
 
 cdef enum:
-    SPINS = 20000  # about 0.1 ms, which is what it costs to sleep and be woken
+    SPINS = 4000  # about 0.1 ms, which is what it costs to sleep and be woken
 
 ctypedef struct Member:
     Task task

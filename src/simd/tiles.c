@@ -66,41 +66,52 @@ static void correlate(const Tile *z, const double *r, double *sums) {
     }
 }
 
-/* Entries (j..j+2, l..l+3): twelve sums and their operands fill AVX2's sixteen registers. */
-INLINE void gram_cell(const Tile *z, const vec *weighted, ptrdiff_t j, ptrdiff_t l, double *sums, const int single) {
-    vec sum[3][4] = {0};
-    const double *column[3];
-    UNROLL for (int a = 0; a < 3; a++) {
-        column[a] = column_or_last(z, j + a);
-        PREFETCH(sums + MIN(j + a, z->columns - 1) * z->columns + l);
+/* Entries (j..j+2, l..l+3): twelve sums and their operands fill AVX2's sixteen registers.
+   It is a macro because compilers spill sums that are cast between the two precisions. */
+#define GRAM_CELL(name, Vector, to_doubles)                                                          \
+    INLINE void name(const Tile *z, const Vector *weighted, ptrdiff_t j, ptrdiff_t l, double *sums) { \
+        Vector sum[3][4] = {0}, left[3];                                                             \
+        const double *column[3];                                                                     \
+        UNROLL for (int a = 0; a < 3; a++) {                                                         \
+            column[a] = column_or_last(z, j + a);                                                    \
+            PREFETCH(sums + (j + a) * z->columns + l);                                               \
+        }                                                                                            \
+        for (ptrdiff_t i = 0, rows = z->rows; i < rows; i += LANES, weighted += 4) {                 \
+            UNROLL for (int a = 0; a < 3; a++) memcpy(left + a, column[a] + i, sizeof(Vector));      \
+            UNROLL for (int b = 0; b < 4; b++) {                                                     \
+                Vector right = weighted[b];                                                          \
+                KEEP_IN_REGISTER(right);                                                             \
+                UNROLL for (int a = 0; a < 3; a++) sum[a][b] += left[a] * right;                     \
+            }                                                                                        \
+        }                                                                                            \
+        UNROLL for (int a = 0; a < 3; a++) {                                                         \
+            vec row[4];                                                                              \
+            UNROLL for (int b = 0; b < 4; b++) row[b] = to_doubles(sum[a][b]);                       \
+            if (j + a < z->columns) add_totals(row, sums + (j + a) * z->columns + l, z->columns - l); \
+        }                                                                                            \
     }
-    for (ptrdiff_t i = 0, rows = z->rows; i < rows; i += LANES, weighted += 4) {
-        vec left[3];
-        UNROLL for (int a = 0; a < 3; a++) left[a] = load(column[a] + i);
-        UNROLL for (int b = 0; b < 4; b++) {
-            vec right = in_register(weighted[b]);
-            UNROLL for (int a = 0; a < 3; a++) sum[a][b] = add_product(sum[a][b], left[a], right, single);
-        }
-    }
-    UNROLL for (int a = 0; a < 3; a++) {
-        if (single) UNROLL for (int b = 0; b < 4; b++) sum[a][b] = widen_pairs(sum[a][b]);
-        if (j + a < z->columns) add_totals(sum[a], sums + (j + a) * z->columns + l, z->columns - l);
-    }
-}
+GRAM_CELL(double_cell, vec, +)
+GRAM_CELL(single_cell, floats, widen_pairs)
 
 INLINE void gram_in(const Tile *z, const double *w, double *sums, const int single) {
     /* A band of columns stays in the L2 cache while all the others pass by it. */
     const ptrdiff_t band_width = single ? 240 : 120;
-    vec weighted[4 * MAX_ROWS / LANES];
+    union {
+        vec doubles[4 * MAX_ROWS / LANES];
+        floats singles[4 * MAX_ROWS / LANES];
+    } weighted;
     for (ptrdiff_t band = 0; band < z->columns; band += band_width)
         for (ptrdiff_t l = band; l < z->columns; l += 4) {
             const double *column[4];
             UNROLL for (int b = 0; b < 4; b++) column[b] = column_or_last(z, l + b);
-            for (ptrdiff_t i = 0, rows = z->rows; i < rows; i += LANES)
-                UNROLL for (int b = 0; b < 4; b++)
-                    weighted[i / LANES * 4 + b] = add_product(splat(0), load(column[b] + i), load(w + i), single);
+            for (ptrdiff_t i = 0, count = z->rows / LANES; i < count; i++)
+                UNROLL for (int b = 0; b < 4; b++) {
+                    vec value = load(column[b] + i * LANES), weight = load(w + i * LANES);
+                    if (single) weighted.singles[4 * i + b] = (floats)value * (floats)weight;
+                    else weighted.doubles[4 * i + b] = value * weight;
+                }
             for (ptrdiff_t j = band; j < MIN(band + band_width, MIN(l + 4, z->columns)); j += 3)
-                gram_cell(z, weighted, j, l, sums, single);
+                single ? single_cell(z, weighted.singles, j, l, sums) : double_cell(z, weighted.doubles, j, l, sums);
         }
 }
 

@@ -38,36 +38,29 @@ INLINE void store(double *to, vec v) { memcpy(to, &v, sizeof v); }
 INLINE vec splat(double x) { return x - (vec){0}; }
 
 /* Stops the compiler from loading `v` again at each use, which would leave a kernel waiting on loads. */
-INLINE vec in_register(vec v) {
 #if defined(__GNUC__) && defined(__AVX2__) && (LANES == 4 || defined(__AVX512F__))
-    __asm__("" : "+v"(v));
+#define KEEP_IN_REGISTER(v) __asm__("" : "+v"(v))
+#else
+#define KEEP_IN_REGISTER(v) ((void)0)
 #endif
-    return v;
-}
 
+/* `floats` holds twice as many numbers in the same bits, and `widen_pairs` keeps their total. */
 #if LANES > 1
 typedef float floats __attribute__((vector_size(8 * LANES)));
-#endif
 
-/* sum + a * b. With `single`, the same bits are read as twice as many floats. */
-INLINE vec add_product(vec sum, vec a, vec b, const int single) {
-#if LANES > 1
-    if (single) return (vec)((floats)sum + (floats)a * (floats)b);
-#endif
-    return sum + a * b;
-}
-
-/* Doubles with the same total as those floats */
-INLINE vec widen_pairs(vec v) {
-#if LANES > 1
+INLINE vec widen_pairs(floats v) {
     float half __attribute__((vector_size(4 * LANES))), other __attribute__((vector_size(4 * LANES)));
+    vec wide;
     memcpy(&half, &v, sizeof half);
     memcpy(&other, (char *)&v + sizeof half, sizeof other);
     half += other;
-    UNROLL for (int i = 0; i < LANES; i++) v[i] = half[i];
-#endif
-    return v;
+    UNROLL for (int i = 0; i < LANES; i++) wide[i] = half[i];
+    return wide;
 }
+#else
+typedef double floats;
+#define widen_pairs(v) (v)
+#endif
 
 INLINE vec larger(vec a, vec b) {
 #if LANES == 1
