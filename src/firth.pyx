@@ -44,7 +44,7 @@ cdef class Firth(Objective):
 
     cdef void visit(self, Worker* worker) noexcept nogil:
         cdef const double* expected = self.likelihood.kept_expected + worker.block.start
-        cdef const double* skew = self.likelihood.kept_skew + worker.block.start
+        cdef double* skew = self.likelihood.kept_skew + worker.block.start
         cdef double* leverage = worker.buffers[0]
         cdef double* adjustment = worker.buffers[1]
         cdef Py_ssize_t i, rows = worker.block.padded
@@ -54,6 +54,7 @@ cdef class Firth(Objective):
         for i in range(rows):
             adjustment[i] = 0.5 * leverage[i] * skew[i]
         self.likelihood.design.correlate(&worker.block, adjustment, worker.sums)
+        memcpy(skew, leverage, rows * sizeof(double))  # for `dominant_rows`; the skew is spent
         if not self.augment:
             return
         for i in range(rows):
@@ -100,3 +101,13 @@ cdef class Firth(Objective):
     def fisher_factor(self):
         """The Cholesky factor of the Fisher information at the last evaluation."""
         return new_matrix(self.factor, self.k, self.k)
+
+    def dominant_rows(self, double least):
+        """The rows in which one person had more than this leverage at the last evaluation."""
+        cdef Py_ssize_t i
+        cdef const double* leverage = self.likelihood.kept_skew
+        cdef const double* weight = self.likelihood.weight
+        return [
+            i for i in range(self.likelihood.design.n)
+            if leverage[i] > least * (1 if weight == NULL else max(weight[i], 1))
+        ]

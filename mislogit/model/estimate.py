@@ -10,6 +10,7 @@ from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.errors import InputError, SeparationError
 from mislogit.model.model import Model, make_design
+from mislogit.model.modes import highest_mode
 from mislogit.model.separation import Separation, examine
 from mislogit.model.solver import Run, converge, run_newton, with_sound_columns
 
@@ -36,17 +37,17 @@ def estimate_model(
 ) -> tuple[Run, Separation | None]:
     """The converged run, and the verdict on separation if that took more than the driver's certificate."""
     run = run_newton(model, tol, max_iter)
-    if run.converged if model.firth else run.newton.certified:
+    if model.firth:
+        return highest_mode(run if run.converged else converge(with_sound_columns(run, drop))), None
+    if run.newton.certified:
         return run, None
     run = with_sound_columns(run, drop)
-    if model.firth:
-        return converge(run), None
     separation = examine(run)
-    if separation.kind != "none":
-        if not fall_back:
-            raise SeparationError(f'{separation.describe()} method="firth" gives finite estimates.')
-        run = run.again(replace(run.model, firth=True))
-    return converge(run), separation
+    if separation.kind == "none":
+        return converge(run), separation
+    if not fall_back:
+        raise SeparationError(f'{separation.describe()} method="firth" gives finite estimates.')
+    return highest_mode(converge(run.again(replace(run.model, firth=True)))), separation
 
 
 def read_estimate(run: Run) -> Estimate:

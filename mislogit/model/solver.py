@@ -128,7 +128,9 @@ def _describe_collinearity(model: Model, span: Span) -> str:
     scaling, names = model.scaling, model.names
     redundant = np.setdiff1d(np.arange(len(names)), span.kept)
     faults, constant = [], False
-    for column, vector in zip(redundant, user_vectors(scaling, span.null, rank_tolerance(model)).T, strict=True):
+    for column, vector in zip(
+        redundant, user_vectors(scaling, span.null, rank_tolerance(model)).T, strict=True
+    ):
         others = [other for other in np.flatnonzero(vector) if other != column]
         if scaling.intercept and (others == [0] or (not vector.any() and scaling.centre[column - 1])):
             faults.append(f"{names[column]!r} is constant")

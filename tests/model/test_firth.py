@@ -110,3 +110,12 @@ def test_demanding_the_mle_raises(separated):
 def test_explicit_firth_reports_separation_without_a_warning(separated, small):
     assert ml.fit(separated[0], separated[2], method="firth").separation.diverging == ("x2",)
     assert ml.fit(small[0], small[2], method="firth").separation.kind == "none"
+
+
+def test_an_outlying_row_does_not_hold_the_fit_at_a_lower_maximum():
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.standard_normal(40), 200]
+    Z, y = np.c_[np.ones(41), x], (1.5 * x + rng.logistic(size=41) > 0).astype(float)
+    held, released = (logistic.maximise(Z, y, start=[0, slope], firth=True) for slope in (0, 2))
+    assert released[1] > held[1] + 0.5
+    assert_allclose(ml.fit(x, y, method="firth").coef, released[0], rtol=1e-6)

@@ -1,0 +1,56 @@
+"""The search among the local maxima of Firth's objective."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mislogit._core import products
+from mislogit._core.firth import Firth
+from mislogit._core.linalg import cholesky_factor, inverse_factor
+from mislogit._types import Floats
+from mislogit.model.model import Model
+from mislogit.model.solver import Run
+
+DOMINANT_LEVERAGE = 0.6
+MAX_RELEASES = 12
+# Each try costs two fits. In a larger model many rows have high leverage without lying out.
+MAX_SEARCHED_COLUMNS = 50
+
+
+def highest_mode(run: Run) -> Run:
+    """A converged Firth run, or one that ends higher.
+
+    The penalty rewards keeping an outlying row near even odds, where it has much information, so each
+    such row can make a second maximum. Our own search starts again from the fit without it.
+    """
+    model = run.model
+    if model.design.k > MAX_SEARCHED_COLUMNS or not _dominant_rows(run):
+        return run
+    outlying = _outlying_rows(model)
+    for _ in range(MAX_RELEASES):
+        row = max(_dominant_rows(run), key=outlying.__getitem__, default=None)
+        if row is None or not outlying[row]:
+            break
+        outlying[row] = 0
+        weight = model.weights.copy()
+        weight[row] = 0
+        released = run.again(replace(model, problem=replace(model.problem, weight=weight)), run.newton.theta)
+        rival = run.again(model, released.newton.theta)
+        if rival.converged and rival.newton.value > run.newton.value + 1e-6:
+            run = rival
+    return run
+
+
+def _dominant_rows(run: Run) -> list[int]:
+    assert isinstance(run.newton.objective, Firth)
+    return run.newton.objective.dominant_rows(DOMINANT_LEVERAGE)
+
+
+def _outlying_rows(model: Model) -> Floats:
+    """Each row's leverage among the predictors alone; 0 if it is ordinary, or alone in its level."""
+    used = (model.weights > 0).astype(float)
+    factor, pivot = cholesky_factor(products.gram(model.sweep(), used))
+    if not pivot:
+        return np.zeros(len(used))
+    leverage = products.quadratic(model.sweep(), inverse_factor(factor))
+    return np.where((leverage > DOMINANT_LEVERAGE / 4) & (leverage < 1 - 1e-12), leverage, 0)
