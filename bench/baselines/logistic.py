@@ -45,7 +45,7 @@ def objective(coef, Z, y, link="logit", weight=1.0, offset=0.0, firth=False):
 def maximise(Z, y, fixed=None, start=None, **model):
     """Fisher scoring with step halving. `fixed` maps coefficients to the values that they keep."""
     fixed = fixed or {}
-    coef = np.zeros(Z.shape[1]) if start is None else np.array(start)
+    coef = np.zeros(Z.shape[1]) if start is None else np.array(start, dtype=float)
     coef[list(fixed)] = list(fixed.values())
     free = [j for j in range(len(coef)) if j not in fixed]
     value, gradient, information = objective(coef, Z, y, **model)
