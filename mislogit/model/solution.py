@@ -25,6 +25,7 @@ class Solution:
     dropped_rows: Indices | None
     has_offset: bool
     sampled: bool  # with sampling weights
+    n_clusters: int | None = None  # of those with any weight
 
     @property
     def names(self) -> tuple[str, ...]:
