@@ -1,5 +1,6 @@
 """Logistic regression that stays right when the textbook assumptions fail."""
 
+from mislogit.effects.influence import Influence, influence
 from mislogit.errors import (
     CollinearityError,
     ConvergenceError,
@@ -19,6 +20,7 @@ __all__ = [
     "CollinearityError",
     "ConvergenceError",
     "Fit",
+    "Influence",
     "InputError",
     "MislogitError",
     "MislogitWarning",
@@ -27,4 +29,5 @@ __all__ = [
     "SeparationWarning",
     "detect_separation",
     "fit",
+    "influence",
 ]
