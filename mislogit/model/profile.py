@@ -46,6 +46,13 @@ def profile_intervals(model: Model, estimate: Estimate, level: float) -> Floats:
     return estimate.scaling.to_user(estimate.theta)[:, None] + units[:, None] * distances.reshape(-1, 2)
 
 
+def curvature_factor(model: Model, estimate: Estimate) -> Floats:
+    """What a `Profile` steers by."""
+    if model.firth:
+        return cholesky_factor(model.objective().information(estimate.theta))[0]
+    return estimate.factor
+
+
 def _unit_contrasts(estimate: Estimate) -> tuple[Floats, Floats]:
     contrasts = coefficient_contrasts(estimate.scaling)
     units = np.abs(contrasts).max(axis=1)
@@ -65,9 +72,7 @@ def _profiles(
     threads = max(1, min(model.threads, len(tasks), int(cycles / CYCLES_A_THREAD)))
     model = replace(model, threads=model.threads // threads)
     with blas_limit(design.k):
-        factor = estimate.factor
-        if model.firth:
-            factor = cholesky_factor(model.objective().information(estimate.theta))[0]
+        factor = curvature_factor(model, estimate)
         idle = [Profile(model.objective(), estimate.theta, estimate.value, factor) for _ in range(threads)]
 
         def run(task: Task) -> float:
