@@ -100,6 +100,7 @@ def as_problem(
         values, statement = binary(outcome, name, event, rows)
     problem = Problem(matrix, values, encoding, predictors.intercept, statement, trials=totals)
     problem.kept_rows, problem.dropped_rows = rows.kept, rows.dropped()
+    problem.inputs = predictors.kept_inputs
     problem.labels = {name: columns[name].as_factor().values for name in labels if name in columns}
     if offset is not None:
         problem.offset = as_floats(columns["offset"], rows)

@@ -20,6 +20,7 @@ from mislogit.errors import InputError
 class MatrixPredictors:
     frame = None
     response = None
+    kept_inputs = None
 
     def __init__(self, X: Any, intercept: bool) -> None:
         self.matrix = read_matrix(X)
@@ -48,6 +49,7 @@ class FramePredictors:
         self.n_rows = frame.n_rows
         self.intercept = intercept
         self.response: tuple[Column, str] | None = None  # a formula's, once built
+        self.kept_inputs: dict[str, Column] | None = None  # once built, unless the matrix is just those
         self._variables = variables
         self._terms = terms
         self._left = left
@@ -107,6 +109,7 @@ class FramePredictors:
         if rows.lost is not None:  # expressions gave NaN
             for result in evaluated:
                 result.columns = [column.take(~rows.lost) for column in result.columns]
+            inputs = {name: column.take(~rows.lost) for name, column in inputs.items()}
             rows.settle()
         if left:
             columns = evaluated.pop().columns
@@ -117,7 +120,9 @@ class FramePredictors:
             v.name: v.learn(result, rows) for v, result in zip(variables.values(), evaluated, strict=True)
         }
         blocks = plan(self._terms, variables, self.intercept)
-        return assemble(blocks, variables, values, rows), FrameEncoding(variables, blocks)
+        encoding = FrameEncoding(variables, blocks)
+        self.kept_inputs = None if encoding.is_plain else {name: inputs[name] for name in self._inputs}
+        return assemble(blocks, variables, values, rows), encoding
 
 
 def _counts_from_zero(index: Any) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from mislogit._types import Floats, Indices, Matrix
+from mislogit.data.column import Column
 
 
 class Encoding(Protocol):
@@ -47,3 +48,4 @@ class Problem:
     kept_rows: Indices | None = None  # positions in the user's data, when some rows were dropped
     dropped_rows: Indices | None = None
     labels: dict[str, Indices] = field(default_factory=dict)  # per-row labels as codes 0..G-1
+    inputs: dict[str, Column] | None = None  # the frame's columns on the kept rows, if X is not just those
