@@ -1,6 +1,7 @@
 """Logistic regression that stays right when the textbook assumptions fail."""
 
 from mislogit.effects.influence import Influence, influence
+from mislogit.effects.marginal import MarginalEffects, marginal_effects
 from mislogit.errors import (
     CollinearityError,
     ConvergenceError,
@@ -11,6 +12,7 @@ from mislogit.errors import (
     SeparationWarning,
 )
 from mislogit.model.fitting import fit
+from mislogit.model.hypotheses import LRTest, WaldTest
 from mislogit.model.result import Fit
 from mislogit.model.separation import Separation, detect_separation
 
@@ -22,12 +24,16 @@ __all__ = [
     "Fit",
     "Influence",
     "InputError",
+    "LRTest",
+    "MarginalEffects",
     "MislogitError",
     "MislogitWarning",
     "Separation",
     "SeparationError",
     "SeparationWarning",
+    "WaldTest",
     "detect_separation",
     "fit",
     "influence",
+    "marginal_effects",
 ]

@@ -1,10 +1,12 @@
 # One extension module for each src/NAME.pyx.
 modules = [
+  'augmented',
   'blas',
   'blocked',
   'dense',
   'design',
   'firth',
+  'groups',
   'inputs',
   'likelihood',
   'linalg',

@@ -9,7 +9,7 @@ from mislogit._core.likelihood import Likelihood
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._core.sandwich import sandwich_meat
 from mislogit._core.scaling import Scaling
-from mislogit._types import Floats
+from mislogit._types import Floats, Mask
 from mislogit.errors import InputError
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
@@ -17,6 +17,7 @@ from mislogit.model.model import Model
 # The power of 1 - leverage that divides each squared score.
 LEVERAGE_POWERS = {"robust": 1, "hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}
 KINDS = ("robust", "model", "hc0", "hc1", "hc2", "hc3", None)
+BLIND_SHARE = 1e-6  # of a contrast's variance
 
 
 @dataclass(slots=True)
@@ -31,6 +32,7 @@ class Covariance:
     root: Floats
     meat: Floats | None = None
     df: Floats | None = None  # of each coefficient's t reference; None for a normal one
+    blind: Floats | None = None  # columns: directions that one cluster alone determines
 
     def of(self, contrasts: Floats) -> Floats:
         """The covariance of contrasts @ theta."""
@@ -39,21 +41,32 @@ class Covariance:
             return half @ half.T
         effects = half @ self.root.T
         matrix = effects @ self.meat @ effects.T
+        if self.blind is not None:
+            matrix[self._is_blind(contrasts @ self.blind, half)] = np.nan
         return (matrix + matrix.T) / 2
 
     def errors_of(self, contrasts: Floats) -> Floats:
         """The standard errors of contrasts @ theta."""
-        return self._errors(contrasts @ self.root)
+        return self._errors(contrasts @ self.root, None if self.blind is None else contrasts @ self.blind)
 
     def errors(self) -> Floats:
         """The standard errors of the user's coefficients."""
-        return self._errors(self.scaling.to_user(self.root))
+        to_user = self.scaling.to_user
+        return self._errors(to_user(self.root), None if self.blind is None else to_user(self.blind))
 
-    def _errors(self, half: Floats) -> Floats:
+    def _errors(self, half: Floats, blind: Floats | None) -> Floats:
         if self.meat is None:
             return np.sqrt(np.vecdot(half, half))
         effects = half.dot(self.root.T)
-        return np.sqrt(np.vecdot(effects.dot(self.meat), effects))
+        variance = np.vecdot(effects.dot(self.meat), effects)
+        if blind is not None:
+            variance[self._is_blind(blind, half)] = np.nan
+        return np.sqrt(variance)
+
+    @staticmethod
+    def _is_blind(blind: Floats, half: Floats) -> Mask:
+        """No other cluster can show how such a contrast varies, so a sandwich would leave that out."""
+        return np.vecdot(blind, blind) > BLIND_SHARE * np.vecdot(half, half)
 
 
 def model_covariance(model: Model, likelihood: Likelihood, estimate: Estimate) -> Covariance:

@@ -7,18 +7,22 @@ from mislogit._core.likelihood import Likelihood
 from mislogit._core.links import LINKS
 from mislogit.data import as_problem
 from mislogit.data.text import warn
-from mislogit.errors import InputError, SeparationError, SeparationWarning
+from mislogit.errors import InputError, MislogitWarning, SeparationError, SeparationWarning
+from mislogit.model.clustered import cluster_covariance
+from mislogit.model.clusters import count_clusters
 from mislogit.model.covariance import KINDS, Covariance, model_covariance, sandwich_covariance
 from mislogit.model.estimate import Estimate, estimate_model, read_estimate
 from mislogit.model.model import Model, blas_limit
+from mislogit.model.recalibration import recalibrate, require_recalibration
 from mislogit.model.result import Fit
 from mislogit.model.separation import Separation, separation_of
-from mislogit.model.solution import Solution
+from mislogit.model.solution import PENALISED, Solution
 from mislogit.model.solver import MAX_ITER, TOL, Run, make_model
+from mislogit.model.table import describe_blind
 from mislogit.runtime.options import check_between, check_choice, check_count
 from mislogit.runtime.threads import count_threads
 
-METHODS = ("auto", "mle", "firth")
+METHODS = ("auto", "mle", *PENALISED)
 
 
 def fit(
@@ -33,6 +37,7 @@ def fit(
     sampling_weights: Any = None,
     trials: Any = None,
     offset: Any = None,
+    cluster: Any = None,
     event: Any = None,
     missing: str = "raise",
     collinear: str = "raise",
@@ -48,9 +53,10 @@ def fit(
         The predictors, or a formula such as ``"y ~ age + C(site)"``. An array is read in place.
     y : array-like, str or frame
         The response or its column name; after a formula, the frame.
-    method : {"auto", "mle", "firth"}
+    method : {"auto", "mle", "firth", "flic", "flac"}
         "auto" gives the maximum likelihood estimate where it exists, and otherwise Firth's with a
-        `SeparationWarning`. "mle" raises `SeparationError` there.
+        `SeparationWarning`. "mle" raises `SeparationError` there. "flic" and "flac" correct Firth's
+        estimate so that its predictions add up to the number of events.
     link : {"logit", "probit", "cloglog", "cauchit"}
     cov : {"robust", "model", "hc0", "hc1", "hc2", "hc3", None}
         "robust" is the HC2 sandwich with a t reference for each coefficient. "model" is the inverse
@@ -66,6 +72,8 @@ def fit(
         The people in each row, of whom `y` counts the events.
     offset : array-like, number or str, optional
         Added to the linear predictor.
+    cluster : array-like or str, optional
+        Labels of any type, for rows that may be correlated. "robust" is then CR2 with a t reference.
     event : optional
         The label in `y` to model. Needed unless the labels are bool, 0/1, -1/1, 1/2, yes/no or true/false.
     missing, collinear : {"raise", "drop"}
@@ -106,6 +114,8 @@ def fit(
             'cov="model" is not valid with sampling weights. Use cov="robust", or pass the weights as '
             "freq_weights if they count people."
         )
+    if cov == "model" and cluster is not None:
+        raise InputError('cov="model" takes the rows as independent. With cluster=, use cov="robust".')
     problem = as_problem(
         X,
         y,
@@ -116,12 +126,15 @@ def fit(
         offset=offset,
         event=event,
         missing=missing,
+        labels=None if cluster is None else {"cluster": cluster},
         check_finite=False,
     )
-    model = make_model(problem, link, count_threads(threads), method == "firth")
-    solution = solve(model, cov, method == "auto", drop, tol, max_iter)
+    model = make_model(problem, link, count_threads(threads), method in PENALISED)
+    solution = solve(model, cov, method == "auto", drop, tol, max_iter, method)
     if solution.method == "firth" and method == "auto" and solution.separation is not None:
         warn(f"{solution.separation.describe()} Firth's estimate is given instead.", SeparationWarning)
+    if cluster is not None and (blind := describe_blind(solution)):
+        warn(blind, MislogitWarning)
     return Fit(solution)
 
 
@@ -132,22 +145,37 @@ def solve(
     drop: bool = False,
     tol: float = TOL,
     max_iter: int = MAX_ITER,
+    method: str | None = None,
 ) -> Solution:
-    """`fit` for a model that is already validated. It gives no warning."""
+    """`fit` for a model that is already validated. It gives no warning.
+
+    `method` matters only if it is "flic" or "flac", and `model.firth` must then be set.
+    """
+    corrected = method if method == "flic" or method == "flac" else None
+    if corrected:
+        require_recalibration(model, corrected)
+    n_clusters = count_clusters(model) if "cluster" in model.problem.labels else None
+    recalibration = firth = None
     with blas_limit(model.design.k):
         run, separation = estimate_model(model, fall_back, drop, tol, max_iter)
         model, problem, estimate = run.model, model.problem, read_estimate(run)
         sampled = problem.sampling is not None
-        sandwich = cov is not None and cov != "model" and (sampled or cov != "robust" or not model.firth)
+        pseudo = sampled or n_clusters is not None
+        sandwich = cov is not None and cov != "model" and (pseudo or cov != "robust" or not model.firth)
         if sandwich and model.firth:
             separation = separation or separation_of(model)
-            _refuse_separated_sandwich(separation, sampled)
+            _refuse_separated_sandwich(separation, pseudo)
         covariance = None if cov is None else _covariance(run, estimate, cov if sandwich else "model")
+        if corrected:
+            firth = estimate
+            estimate, recalibration = recalibrate(model, firth, corrected, tol, max_iter)
+            if corrected == "flac" and cov is not None and not sandwich:
+                covariance = model_covariance(model, model.likelihood(), estimate)
     return Solution(
         model,
         estimate,
         covariance,
-        "firth" if model.firth else "mle",
+        corrected or ("firth" if model.firth else "mle"),
         model.link,
         separation,
         problem.encoding,
@@ -156,6 +184,9 @@ def solve(
         problem.dropped_rows,
         problem.offset is not None,
         sampled,
+        n_clusters,
+        recalibration,
+        firth,
     )
 
 
@@ -166,12 +197,14 @@ def _covariance(run: Run, estimate: Estimate, kind: str) -> Covariance:
     assert isinstance(likelihood, Likelihood)
     if kind == "model":
         return model_covariance(run.model, likelihood, estimate)
+    if "cluster" in run.model.problem.labels:
+        return cluster_covariance(run.model, estimate, kind)
     return sandwich_covariance(run.model, likelihood, estimate, kind)
 
 
-def _refuse_separated_sandwich(separation: Separation, sampled: bool) -> None:
+def _refuse_separated_sandwich(separation: Separation, pseudo: bool) -> None:
     if separation.kind != "none":
-        advice = "pass cov=None for coefficients only" if sampled else 'use cov="robust" for Firth\'s tests'
+        advice = "pass cov=None for coefficients only" if pseudo else 'use cov="robust" for Firth\'s tests'
         raise SeparationError(
             f"{separation.describe()} A sandwich covariance is then far too small. "
             f"Merge or remove those terms, or {advice}."

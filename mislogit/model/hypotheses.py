@@ -2,44 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy
 
 from mislogit.errors import InputError
 from mislogit.model.profile import lr_statistics
-from mislogit.model.solution import Solution
+from mislogit.model.solution import PENALISED, Solution
+from mislogit.model.table import format_df
 from mislogit.report.frame import make_frame
 from mislogit.report.summary import Summary, format_list, format_number, format_pvalue
+from mislogit.runtime.options import check_choice
+
+CORRECTIONS = ("auto", "none")
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class LRTest:
-    """A likelihood-ratio test, or one for each slope.
+class _Table:
+    """How a test prints."""
 
-    Attributes
-    ----------
-    statistic, df, scale, pvalue : number or ndarray
-        `statistic / scale` is referred to chi-squared on `df` degrees of freedom.
-    names : tuple of str
-        What each test holds at zero.
-    """
-
-    statistic: Any
-    df: Any
-    scale: Any
-    pvalue: Any
+    _fields: ClassVar[tuple[str, ...]]
     names: tuple[str, ...]
     title: str
 
     def _columns(self) -> dict[str, Any]:
-        fields = ("statistic", "df", "scale", "pvalue")
-        return {"term": list(self.names)} | {name: np.atleast_1d(getattr(self, name)) for name in fields}
+        return {"term": list(self.names)} | {name: np.atleast_1d(getattr(self, name)) for name in self._fields}
 
     def summary(self) -> Summary:
         """One row for each test."""
-        formats: dict[str, Any] = {"term": str, "df": str, "pvalue": format_pvalue}
+        formats: dict[str, Any] = {"term": str, "df": str, "df_denominator": format_df, "pvalue": format_pvalue}
         table = {
             name: [formats.get(name, format_number)(v) for v in values]
             for name, values in self._columns().items()
@@ -52,6 +43,57 @@ class LRTest:
 
     def __repr__(self) -> str:
         return str(self.summary())
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LRTest(_Table):
+    """A likelihood-ratio test, or one for each slope.
+
+    Attributes
+    ----------
+    statistic, df, scale, pvalue : number or ndarray
+        `statistic / scale` is referred to chi-squared on `df` degrees of freedom.
+    names : tuple of str
+        What each test holds at zero.
+    """
+
+    _fields = ("statistic", "df", "scale", "pvalue")
+
+    statistic: Any
+    df: Any
+    scale: Any
+    pvalue: Any
+    names: tuple[str, ...]
+    title: str
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class WaldTest(_Table):
+    """A test of linear constraints on the coefficients.
+
+    Attributes
+    ----------
+    statistic : float
+        On the chi-squared scale.
+    df : int
+        The number of independent constraints.
+    scale, df_denominator : float
+        `statistic / (df * scale)` is referred to F(`df`, `df_denominator`). With 1 and infinity, that
+        is chi-squared.
+    pvalue : float
+    title : str
+        Which test it is.
+    """
+
+    _fields = ("statistic", "df", "scale", "df_denominator", "pvalue")
+
+    statistic: float
+    df: int
+    scale: float
+    df_denominator: float
+    pvalue: float
+    names: tuple[str, ...]
+    title: str
 
 
 def find_terms(solution: Solution, terms: Any) -> tuple[list[int], str]:
@@ -70,16 +112,17 @@ def find_terms(solution: Solution, terms: Any) -> tuple[list[int], str]:
     return sorted({j for term in asked for j in known[term]}), format_list(asked)
 
 
-def lr_test(solution: Solution, terms: Any) -> LRTest:
+def lr_test(solution: Solution, terms: Any, correction: str = "auto") -> LRTest:
+    check_choice("correction", correction, CORRECTIONS)
     solution.require_likelihood("A likelihood-ratio test")
-    title = "Penalised likelihood-ratio test" if solution.method == "firth" else "Likelihood-ratio test"
+    title = "Penalised likelihood-ratio test" if solution.method in PENALISED else "Likelihood-ratio test"
     if terms is not None:
         held, label = find_terms(solution, terms)
-        statistic = float(lr_statistics(solution.data(), solution.estimate, [held])[0])
+        statistic = float(lr_statistics(*solution.maximum(), [held])[0])
         return LRTest(
             statistic, len(held), 1.0, float(scipy.special.chdtrc(len(held), statistic)), (label,), title
         )
     first, names = int(solution.estimate.scaling.intercept), solution.names
-    statistics = lr_statistics(solution.data(), solution.estimate, [[j] for j in range(first, len(names))])
+    statistics = lr_statistics(*solution.maximum(), [[j] for j in range(first, len(names))])
     ones = np.ones(len(statistics), dtype=int)
     return LRTest(statistics, ones, 1.0 * ones, scipy.special.chdtrc(1, statistics), names[first:], title)

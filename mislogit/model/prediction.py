@@ -6,12 +6,15 @@ import numpy as np
 
 from mislogit._core import products
 from mislogit._core.design import Design
+from mislogit._core.links import probability
 from mislogit._core.sweep import Sweep
 from mislogit._types import Floats
 from mislogit.data import as_offset
 from mislogit.errors import InputError
-from mislogit.model.model import blas_limit, make_design
+from mislogit.model.contrasts import Degrees, shared_degrees
+from mislogit.model.model import blas_limit, chunks, make_design
 from mislogit.model.solution import Solution
+from mislogit.model.wald import critical_value
 from mislogit.runtime.threads import count_threads
 
 
@@ -27,3 +30,21 @@ def predict_linear(solution: Solution, X: Any, offset: Any, threads: int | None)
     with blas_limit(1 if design.scaling.basis is None else design.k):
         eta = products.multiply(Sweep(design, count_threads(threads)), solution.estimate.theta)
     return design, eta if offset is None else eta + as_offset(offset, X, design.n)
+
+
+def predict_interval(solution: Solution, X: Any, offset: Any, level: float, threads: int | None) -> Floats:
+    """Wald intervals for the linear predictor, carried through the link."""
+    covariance = solution.require_covariance()
+    design, eta = predict_linear(solution, X, offset, threads)
+    df: Any = None if covariance.df is None else shared_degrees(solution)
+    degrees = Degrees(solution) if covariance.df is not None and df is None else None
+    ends = np.empty((design.n, 2))
+    for rows, Z in chunks(design, design.k):
+        contrasts = Z if isinstance(Z, np.ndarray) else Z.toarray()
+        width = covariance.errors_of(contrasts)
+        width *= critical_value(level, df if degrees is None else degrees.each(contrasts))
+        ends[rows, 0], ends[rows, 1] = eta[rows] - width, eta[rows] + width
+    # Under a tiny df the width can be infinite.
+    result = probability(solution.link, ends.ravel().clip(-1e100, 1e100)).reshape(-1, 2)
+    result[np.isnan(ends)] = np.nan
+    return result

@@ -9,9 +9,10 @@ import scipy
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices
 from mislogit.errors import InputError
-from mislogit.model import hypotheses, table
+from mislogit.model import criteria, hypotheses, table
+from mislogit.model.constraints import wald_test
 from mislogit.model.estimate import null_loglik
-from mislogit.model.prediction import predict_linear
+from mislogit.model.prediction import predict_interval, predict_linear
 from mislogit.model.profile import coefficient_contrasts, lr_statistics, profile_intervals
 from mislogit.model.separation import Separation, no_separation, separation_of
 from mislogit.model.solution import Solution
@@ -73,7 +74,7 @@ class Fit:
         solution = self._solution
         if not solution.uses_profile:
             return wald_pvalues(self.coef / self.se, solution.require_covariance().df)
-        statistics = lr_statistics(solution.data(), solution.estimate, [[j] for j in range(len(self.coef))])
+        statistics = lr_statistics(*solution.maximum(), [[j] for j in range(len(self.coef))])
         return scipy.special.chdtrc(1, statistics)
 
     @property
@@ -114,6 +115,26 @@ class Fit:
     def null_deviance(self) -> float:
         """The deviance of maximum likelihood with only the intercept and the offset, where there are any."""
         return -2 * null_loglik(self._solution.data())
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, which assumes the model and independent rows. Smaller is better."""
+        return criteria.aic(self._solution)
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, with `n_obs` as the sample size."""
+        return criteria.bic(self._solution)
+
+    @lazy
+    def tic(self) -> float:
+        """Takeuchi's criterion: AIC made valid for a wrong model, clusters and sampling weights."""
+        return criteria.tic(self._solution)
+
+    @property
+    def n_clusters(self) -> int | None:
+        """The number of clusters with any weight, or None without `cluster`."""
+        return self._solution.n_clusters
 
     @property
     def n_obs(self) -> int | float:
@@ -160,7 +181,7 @@ class Fit:
             return wald_intervals(self.coef, self.se, self.df, level)
         solution.require_likelihood("A profile interval")
         if level not in self._profile_intervals:
-            self._profile_intervals[level] = profile_intervals(solution.data(), solution.estimate, level)
+            self._profile_intervals[level] = profile_intervals(*solution.maximum(), level)[: len(self.coef)]
         return self._profile_intervals[level].copy()
 
     def odds_ratios(self, level: float = 0.95) -> Floats:
@@ -175,15 +196,39 @@ class Fit:
             raise InputError(f"The coefficients of a {self.link} model are not log odds ratios.")
         return _exp(np.column_stack([self.coef, self.conf_int(level)]))
 
-    def lr_test(self, terms: Any = None) -> hypotheses.LRTest:
+    def lr_test(self, terms: Any = None, correction: str = "auto") -> hypotheses.LRTest:
         """Likelihood-ratio tests, which assume the model. A Firth fit's are penalised.
 
         Parameters
         ----------
         terms : str or list of str, optional
             Terms or coefficients to test jointly. By default, each slope is tested alone.
+        correction : {"auto", "none"}
         """
-        return hypotheses.lr_test(self._solution, terms)
+        return hypotheses.lr_test(self._solution, terms, correction)
+
+    def wald_test(self, terms: Any = None, value: Any = 0.0) -> hypotheses.WaldTest:
+        """Test some coefficients, or linear combinations of them, jointly and with the fit's covariance.
+
+        For one coefficient it agrees with `pvalues`. So a Firth, FLIC or FLAC fit without a sandwich
+        gets the penalised likelihood-ratio test, because Wald's has no power under separation.
+
+        Parameters
+        ----------
+        terms : str, list of str, matrix or dict, optional
+            Names of terms or coefficients; by default, all slopes. Or a matrix with a row for each
+            constraint and a column for each coefficient, or one constraint as ``{name: multiplier}``.
+        value : number or array-like
+            What the null hypothesis says that they equal.
+
+        Examples
+        --------
+        >>> import mislogit as ml
+        >>> result = ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40)
+        >>> round(result.wald_test("x0", value=1).pvalue, 2)
+        0.3
+        """
+        return wald_test(self._solution, terms, value)
 
     def predict(self, X: Any, offset: Any = None, *, threads: int | None = None) -> Floats:
         """The probability of the event in new rows.
@@ -197,6 +242,29 @@ class Fit:
         threads : int, optional
         """
         return probability(self.link, predict_linear(self._solution, X, offset, threads)[1])
+
+    def predict_interval(
+        self, X: Any, offset: Any = None, *, level: float = 0.95, threads: int | None = None
+    ) -> Floats:
+        """Confidence intervals for the probabilities that `predict` gives, from the fit's covariance.
+
+        Parameters
+        ----------
+        X, offset, threads
+            As in `predict`.
+        level : float
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+
+        Examples
+        --------
+        >>> import mislogit as ml
+        >>> ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40).predict_interval([1.5]).round(2)
+        array([[0.18, 0.36]])
+        """
+        return predict_interval(self._solution, X, offset, check_between("level", level, 0, 1), threads)
 
     def _columns(self, level: float) -> dict[str, Floats]:
         columns = {"coef": self.coef}
@@ -225,8 +293,10 @@ class Fit:
             return self
         self._columns(0.95)
         separation = self.separation.without_data()
-        light = Fit(replace(self._solution, model=None, separation=self._solution.separation and separation))
+        kept = self._solution.separation and separation
+        light = Fit(replace(self._solution, model=None, separation=kept, recalibration=None))
         vars(light).update(vars(self) | vars(light), separation=separation, null_deviance=self.null_deviance)
+        vars(light)["tic"] = self.tic
         return light
 
     def __repr__(self) -> str:

@@ -8,7 +8,10 @@ from mislogit.errors import InputError
 from mislogit.model.covariance import Covariance
 from mislogit.model.estimate import Estimate, require_same_data
 from mislogit.model.model import Model, coefficient_names
+from mislogit.model.recalibration import Recalibration
 from mislogit.model.separation import Separation
+
+PENALISED = ("firth", "flic", "flac")
 
 
 @dataclass(slots=True)
@@ -26,6 +29,8 @@ class Solution:
     has_offset: bool
     sampled: bool  # with sampling weights
     n_clusters: int | None = None  # of those with any weight
+    recalibration: Recalibration | None = None  # of FLIC and FLAC
+    firth: Estimate | None = None  # the estimate that they started from
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -46,7 +51,12 @@ class Solution:
     @property
     def uses_profile(self) -> bool:
         """Whether the default p-values and intervals come from the penalised likelihood."""
-        return self.method == "firth" and self.covariance is not None and self.covariance.meat is None
+        return self.method in PENALISED and self.covariance is not None and self.covariance.meat is None
+
+    @property
+    def sandwich_estimate(self) -> Estimate:
+        """Where the scores add up to zero. FLIC and FLAC differ from Firth only in the second order."""
+        return self.firth or self.estimate
 
     def data(self) -> Model:
         """The model, once its data are seen to be the ones that were fitted."""
@@ -55,6 +65,12 @@ class Solution:
         require_same_data(self.model, self.estimate)
         return self.model
 
+    def maximum(self) -> tuple[Model, Estimate]:
+        """The objective to profile, and its maximum. FLAC's has a last coefficient that is not reported."""
+        if self.recalibration is None:
+            return self.data(), self.estimate
+        return self.recalibration.model(self.data()), self.recalibration.maximum
+
     def require_covariance(self) -> Covariance:
         if self.covariance is None:
             raise InputError("This fit was made with cov=None, so it has coefficients only.")
@@ -62,8 +78,9 @@ class Solution:
 
     def require_likelihood(self, what: str) -> None:
         """Refuse what treats the objective as a true log-likelihood, where it is not one."""
-        if self.sampled:
+        if self.sampled or self.n_clusters is not None:
+            cause = "sampling weights" if self.sampled else "clusters"
             raise InputError(
-                f"{what} is not valid with sampling weights, which give only a pseudo-likelihood. "
-                "Use the Wald results, which come from the sandwich."
+                f"{what} is not valid with {cause}, which give only a pseudo-likelihood. "
+                "Use wald_test and the default intervals, which come from the sandwich."
             )

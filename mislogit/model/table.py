@@ -14,13 +14,24 @@ TITLES = {
     "cloglog": "Complementary log-log regression",
     "cauchit": "Cauchit regression",
 }
+METHOD_NAMES = {
+    "mle": "maximum likelihood",
+    "firth": "Firth's penalised likelihood",
+    "flic": "Firth's penalised likelihood, with the intercept corrected (FLIC)",
+    "flac": "Firth's penalised likelihood, with an added covariate (FLAC)",
+}
+FEW_CLUSTERS = 15
 
 
 def summarise(solution: Solution, columns: Mapping[str, Floats], level: float) -> Summary:
     """`columns` are those of `Fit.to_frame`."""
+    table = {"term": list(solution.names)} | format_columns(columns, level)
+    return Summary(TITLES[solution.link], _facts(solution), table, _notes(solution))
+
+
+def format_columns(columns: Mapping[str, Floats], level: float) -> dict[str, list[str]]:
     percent = f"{100 * level:.6g}%"
     headings = {
-        "coef": "coef",
         "se": "std err",
         "df": "df",
         "pvalue": "p-value",
@@ -28,15 +39,15 @@ def summarise(solution: Solution, columns: Mapping[str, Floats], level: float) -
         "upper": f"{percent} upper",
         "odds_ratio": "odds ratio",
     }
-    formats = {"df": _format_df, "pvalue": format_pvalue}
-    table = {"term": list(solution.names)}
-    for name, values in columns.items():
-        table[headings[name]] = [formats.get(name, format_number)(value) for value in values]
-    return Summary(TITLES[solution.link], _facts(solution), table, _notes(solution))
+    formats = {"df": format_df, "pvalue": format_pvalue}
+    return {
+        headings.get(name, name): [formats.get(name, format_number)(value) for value in values]
+        for name, values in columns.items()
+    }
 
 
-def _format_df(value: float) -> str:
-    return f"{value:.1f}" if value < 100 else f"{value:.0f}" if value < 1e4 else ">9999"
+def format_df(value: float) -> str:
+    return ">9999" if value >= 1e4 else f"{value:.0f}" if value >= 100 else f"{value:.1f}"
 
 
 def _format_count(value: float) -> str:
@@ -49,6 +60,8 @@ def _facts(solution: Solution) -> dict[str, str]:
     data = f"{people} observations"
     if people != _format_count(solution.n_rows):
         data += f" in {solution.n_rows:,} rows"
+    if solution.n_clusters is not None:
+        data += f" in {solution.n_clusters:,} clusters"
     if solution.sampled:
         data += f", with sampling weights; {estimate.events / estimate.total:.1%} weighted events"
     else:
@@ -56,7 +69,7 @@ def _facts(solution: Solution) -> dict[str, str]:
     facts = {
         "Event": solution.event,
         "Data": data + ("; with an offset" if solution.has_offset else ""),
-        "Method": "Firth's penalised likelihood" if solution.method == "firth" else "maximum likelihood",
+        "Method": METHOD_NAMES[solution.method],
         "Covariance": _describe_covariance(solution),
     }
     if solution.covariance is not None:
@@ -81,6 +94,8 @@ def _describe_covariance(solution: Solution) -> str:
     kind = solution.covariance.kind
     if kind == "model":
         return "inverse Fisher information, which assumes the model"
+    if solution.n_clusters is not None:
+        return "cluster-robust (CR2 sandwich)" if kind == "robust" else f"clustered {kind.upper()} sandwich"
     return "robust (HC2 sandwich)" if kind == "robust" else f"{kind.upper()} sandwich"
 
 
@@ -92,8 +107,25 @@ def _describe_test(solution: Solution) -> str:
     return "Wald, against t with Satterthwaite's df"
 
 
+def describe_blind(solution: Solution) -> str | None:
+    """The coefficients that have no clustered standard error, if there are any."""
+    covariance = solution.covariance
+    if covariance is None or covariance.blind is None:
+        return None
+    names = solution.names
+    blind = format_list(repr(names[j]) for j in np.flatnonzero(np.isnan(covariance.errors())))
+    return (
+        f"These coefficients cannot be estimated without one particular cluster: {blind}. Their variation "
+        "between clusters is unknown, so their standard errors and p-values are NaN. The others are valid."
+    )
+
+
 def _notes(solution: Solution) -> list[str]:
     notes = []
+    if blind := describe_blind(solution):
+        notes.append(blind)
+    if solution.covariance is not None and (solution.n_clusters or FEW_CLUSTERS) < FEW_CLUSTERS:
+        notes.append(f"With fewer than {FEW_CLUSTERS} clusters, the tests are only rough.")
     if solution.separation is not None and solution.separation.kind != "none":
         notes.append(solution.separation.describe())
     if references := solution.encoding.references:

@@ -1,0 +1,203 @@
+"""The degrees of freedom of a sandwich: how steady its estimate of a variance is.
+
+One contrast gets Satterthwaite's count. Several get that of the Wishart matrix with the same total
+variance (Tipton and Pustejovsky 2015). Contrasts come in as `effects`: a score times a column of it is
+the score's effect on that contrast.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mislogit._core import links, products
+from mislogit._core.groups import fourth_moments
+from mislogit._core.linalg import cholesky_factor, inverse_factor
+from mislogit._types import Floats, Indices
+from mislogit.model.clusters import Clusters, Spectra, select_rows
+from mislogit.model.model import CHUNK_ENTRIES, Model, chunks
+
+LIGHT = 0.02  # a cluster with less total leverage than this needs no eigenvalues
+FULL = 1 - 1e-7  # a leverage past this is 1
+SKETCH_ROWS = 1024
+
+
+@dataclass(slots=True)
+class HeavyClusters:
+    """The clusters that are large enough to be treated exactly. The arrays have a value a cluster."""
+
+    clusters: Clusters
+    ids: Indices
+    factor: Floats  # the inverse of `clusters.root`
+    sampling: Floats  # the mean sampling weight
+    size: Floats  # the information on a shift of the predictor
+    sized_spread: Floats  # `Variability.spread` with each cluster's part times its size
+
+
+@dataclass(slots=True)
+class Variability:
+    """The mean and the variance of a sandwich's middle, if the model holds."""
+
+    model: Model
+    spread: Floats  # the mean
+    fourth: Floats  # each row adds this, times its effect to the fourth power, to the variance
+    heavy: HeavyClusters | None = None
+
+
+def person_moments(model: Model, eta: Floats) -> tuple[Floats, Floats]:
+    """The mean of one person's squared score, and its variance over that mean."""
+    event, no_event = links.outcomes(model.link, eta)[:2]
+    return event * no_event, (event - no_event) ** 2
+
+
+def row_variability(model: Model, theta: Floats) -> Variability:
+    mean, ratio = person_moments(model, model.predictor(theta))
+    sampling = 1 if model.problem.sampling is None else model.problem.sampling
+    second = model.weights * sampling * mean
+    return Variability(model, products.gram(model.sweep(), second), second * sampling**2 * ratio)
+
+
+def cluster_variability(
+    model: Model, eta: Floats, clusters: Clusters, leverage: Floats, factor: Floats
+) -> Variability:
+    """A cluster's score is taken as normal, plus the excess kurtosis of its people's."""
+    information, codes, sampling = clusters.information, clusters.codes, model.problem.sampling
+    size, total = clusters.totals(information), clusters.totals(leverage)
+    mean, ratio = person_moments(model, eta)
+    fourth = information * np.maximum(ratio - 2 * mean, 0)
+    if sampling is None:
+        scale, second, spread = np.ones(len(size)), information, factor.T @ factor
+    else:
+        fourth *= sampling**3
+        scale = clusters.totals(information * sampling) / np.maximum(size, 1e-300)
+        second = information * scale[codes]
+        spread = products.gram(model.sweep(), second)
+    # Cauchy-Schwarz bounds a light cluster's squared variance by a sum over its rows.
+    fourth += np.where(total < LIGHT, 2 * total, 0)[codes] * second * second / np.maximum(leverage, 1e-300)
+    ids, heavy = np.flatnonzero(total >= LIGHT), None
+    if len(ids):
+        sized = products.gram(model.sweep(), second * size[codes])
+        heavy = HeavyClusters(clusters, ids, factor, scale, size, sized)
+    return Variability(model, spread, fourth, heavy)
+
+
+class HeavyVariance:
+    """What heavy clusters add to the variance of each contrast's estimated variance, a batch at a time.
+
+    With `joint`, the contrasts are one block, of which `spread` makes the identity.
+    """
+
+    def __init__(self, variability: Variability, effects: Floats, joint: bool = False) -> None:
+        assert variability.heavy is not None
+        self.heavy, self.joint, self.whitened = variability.heavy, joint, variability.heavy.factor @ effects
+        self.effects = effects
+        self.total = self._pooled(variability.spread)
+        self.sums = np.zeros((7, len(self.total)))
+
+    def _pooled(self, matrix: Floats) -> Floats:
+        each = quadratic_forms(matrix, self.effects)
+        return each.sum(keepdims=True) if self.joint else each
+
+    def add(self, spectra: Spectra) -> None:
+        count, rank, k = spectra.vectors.shape
+        scale, size = self.heavy.sampling[spectra.ids, None], self.heavy.size[spectra.ids]
+        values = np.where(spectra.values < FULL, spectra.values, 0)
+        weights = np.stack([np.ones_like(values), 1 / (1 - values), values], axis=1) * scale[..., None]
+        powers, width = size ** np.arange(3)[:, None], self.whitened.shape[1]
+        step = width if self.joint else max(64, CHUNK_ENTRIES // (8 * count * rank))
+        for start in range(0, width, step):
+            part = slice(start, start + step)
+            loads = (spectra.vectors.reshape(-1, k) @ self.whitened[:, part]).reshape(count, rank, -1)
+            if self.joint:
+                own, inflated, leaked = (weights @ (loads * loads).sum(2, keepdims=True)).swapaxes(0, 1)
+                block = loads.mT @ loads if width < rank else loads @ loads.mT
+                variance = own * own + (block * block).sum((1, 2))[:, None] * scale**2
+            else:
+                own, inflated, leaked = (weights @ np.square(loads, out=loads)).swapaxes(0, 1)
+                variance = 2 * own * own
+            share = leaked / np.maximum(self.total[part] - own, 1e-9 * self.total[part] + 1e-300)
+            sums, product = self.sums[:, part], own * inflated
+            sums[:3] += powers @ variance
+            sums[3:] += np.stack([own * own, product, share, share * product]).sum(1)
+
+    def result(self, meat: Floats) -> Floats:
+        plain, by_size, by_square, squares, product, share, share_product = self.sums
+        tiny = 1e-300
+        # Residuals tie clusters together. For a mean, this is Bell and McCaffrey's count exactly.
+        ties = 1 + np.maximum(product * share - share_product, 0) / (squares + tiny)
+        # Variance beyond the model's comes from correlation, and so lies in the large clusters.
+        excess = np.maximum(1 - self.total / (self._pooled(meat) + tiny), 0)
+        tilt = excess * self.total / (self._pooled(self.heavy.sized_spread) + tiny)
+        tilted = (1 - excess) ** 2 * plain + 2 * (1 - excess) * tilt * by_size + tilt**2 * by_square
+        return ties * np.maximum(plain, tilted)
+
+
+def quadratic_forms(matrix: Floats, columns: Floats) -> Floats:
+    return np.einsum("km,km->m", matrix @ columns, columns)
+
+
+def satterthwaite(variability: Variability, effects: Floats, variance: Floats) -> Floats:
+    mean = quadratic_forms(variability.spread, effects)
+    with np.errstate(over="ignore"):
+        df = 2 * mean * np.divide(mean, variance, out=np.full(len(mean), np.inf), where=variance > 0)
+    # A sum of squares of normal scores has at least one, whatever the approximations say.
+    return np.maximum(df, 1) if "cluster" in variability.model.problem.labels else df
+
+
+def coefficient_variance(variability: Variability, effects: Floats) -> Floats:
+    """The rows' part of the variance, for exactly k contrasts."""
+    return fourth_moments(variability.model.sweep(), variability.fourth, effects)
+
+
+def each_degrees(variability: Variability, effects: Floats, meat: Floats) -> Floats:
+    """For each contrast alone. Past k of them, a weighted sample of the rows stands for all."""
+    k, width = effects.shape
+    if width <= k:
+        variance = coefficient_variance(variability, np.pad(effects, ((0, 0), (0, k - width))))[:width]
+    else:
+        Z, weights = _sketch(variability)
+        variance = np.concatenate([weights @ _fourth_power(Z @ part) for part in _columns(effects)])
+    return satterthwaite(variability, effects, variance + _heavy_variance(variability, effects, meat, False))
+
+
+def joint_degrees(variability: Variability, effects: Floats, meat: Floats) -> float:
+    count = effects.shape[1]
+    if count == 1:
+        return float(each_degrees(variability, effects, meat)[0])
+    effects = effects @ inverse_factor(cholesky_factor(effects.T @ variability.spread @ effects)[0])
+    variance = float(np.sum(_heavy_variance(variability, effects, meat, True)))
+    for rows, Z in chunks(variability.model.design, count):
+        loads = Z @ effects
+        variance += variability.fourth[rows] @ np.einsum("nq,nq->n", loads, loads) ** 2
+    return count * (count + 1) / variance if variance > 0 else np.inf
+
+
+def _heavy_variance(variability: Variability, effects: Floats, meat: Floats, joint: bool) -> Floats | float:
+    if variability.heavy is None:
+        return 0.0
+    variance = HeavyVariance(variability, effects, joint)
+    for spectra in variability.heavy.clusters.spectra(variability.heavy.ids):
+        variance.add(spectra)
+    return variance.result(meat)
+
+
+def _sketch(variability: Variability) -> tuple[Floats, Floats]:
+    """Rows drawn at even steps through their importance, so that the important ones are all kept."""
+    model, weights = variability.model, variability.fourth
+    if model.design.n <= SKETCH_ROWS:
+        return model.design.rows(0, model.design.n), weights
+    root = inverse_factor(cholesky_factor(variability.spread)[0])
+    importance = weights * products.quadratic(model.sweep(), root) ** 2 + 1e-300
+    order = np.argsort(importance)
+    chance = importance[order] * (SKETCH_ROWS / importance.sum())
+    drawn = (np.diff(np.floor(chance.cumsum() + 0.5), prepend=0) > 0) | (chance >= 1)
+    rows = order[drawn]
+    return select_rows(model.design, rows).rows(0, len(rows)), weights[rows] / np.minimum(chance[drawn], 1)
+
+
+def _columns(effects: Floats) -> Iterator[Floats]:
+    return (effects[:, start : start + 128] for start in range(0, effects.shape[1], 128))
+
+
+def _fourth_power(values: Floats) -> Floats:
+    return np.square(np.square(values, out=values), out=values)
