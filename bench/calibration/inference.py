@@ -10,7 +10,7 @@ from simulate import draw
 import mislogit as ml
 
 NOTHING = np.zeros(0, dtype=bool)
-CLUSTERED_TERMS = ("cluster-level arm", "cluster-level x", "row-level x", "mixed x", "all four jointly")
+CLUSTERED_TERMS = {"cluster-level": [1, 2], "row-level": [3, 4], "all four jointly": None}
 
 
 def study(name, replicate, replications, common=False):
@@ -18,7 +18,9 @@ def study(name, replicate, replications, common=False):
     return Study(name, replicate, replications, 0.03 if common else 0, 0.065)
 
 
-def clustered(rng, term, G=15, n=1000, skew=2.5, sd=1.0, slope_sd=0.0, intercept=-0.5, kind=None, link="logit"):
+def clustered(
+    rng, term, G=15, n=1000, skew=2.5, sd=1.0, slope_sd=0.0, intercept=-0.5, kind=None, link="logit"
+):
     """The largest cluster is about exp(skew) times the smallest. No predictor has an average effect."""
     shares = np.exp(skew * np.arange(G) / (G - 1))
     g = np.repeat(np.arange(G), np.maximum(2, (n * shares / shares.sum()).astype(int)))
@@ -30,12 +32,14 @@ def clustered(rng, term, G=15, n=1000, skew=2.5, sd=1.0, slope_sd=0.0, intercept
         options["trials"] = rng.integers(1, 20, len(g))
         y = rng.binomial(options["trials"], expit(eta))
     elif kind == "weights":
-        options["sampling_weights"] = np.exp(0.7 * rng.standard_normal(len(g)) + 0.5 * rng.standard_normal(G)[g])
+        options["sampling_weights"] = np.exp(
+            0.7 * rng.standard_normal(len(g)) + 0.5 * rng.standard_normal(G)[g]
+        )
     try:
         fit = ml.fit(X, y, cluster=g, link=link, threads=1, **options)
     except ml.SeparationError:
         return NOTHING
-    return (fit.wald_test().pvalue if term == 4 else fit.pvalues[1 + term]) < 0.05
+    return (fit.wald_test().pvalue if term is None else fit.pvalues[term]) < 0.05
 
 
 def factor_data(rng, n, levels, intercept, skew):
@@ -121,27 +125,45 @@ FACTORS = {
 
 STUDIES = [
     *(
-        study(f"{name}: {term}", partial(clustered, term=j, **options), 4_000)
+        study(f"cluster=, {name}: {term}", partial(clustered, term=columns, **options), 4_000)
         for name, options in CLUSTERINGS.items()
-        for j, term in enumerate(CLUSTERED_TERMS)
+        for term, columns in CLUSTERED_TERMS.items()
     ),
     *(
-        study(f"{what}, {name}", partial(replicate, **options), 6_000, options["n"] in (300, 1000))
+        study(f"wald, {what}, {name}", partial(replicate, **options), 6_000, options["n"] in (300, 1000))
         for what, replicate in (("factor test", factor_test), ("prediction", predictions))
         for name, options in FACTORS.items()
     ),
-    study("slopes test, n = 400, p = 40", partial(slopes_test, n=400, p=40), 4_000, True),
-    study("slopes test, n = 500, p = 6, intercept -4", partial(slopes_test, n=500, p=6, intercept=-4), 6_000),
-    study("slopes test, n = 2,000, p = 10, intercept -3", partial(slopes_test, n=2000, p=10, intercept=-3), 4_000),
-    study("slopes test, omitted interaction", partial(slopes_test, n=500, p=4, interaction=3), 6_000, True),
-    study("prediction, 15 clusters", clustered_predictions, 4_000, True),
+    study("wald, slopes test, n = 400, p = 40", partial(slopes_test, n=400, p=40), 4_000, True),
+    study(
+        "wald, slopes test, n = 500, p = 6, intercept -4",
+        partial(slopes_test, n=500, p=6, intercept=-4),
+        6_000,
+    ),
+    study(
+        "wald, slopes test, n = 2,000, p = 10, intercept -3",
+        partial(slopes_test, n=2000, p=10, intercept=-3),
+        4_000,
+    ),
+    study(
+        "wald, slopes test, omitted interaction", partial(slopes_test, n=500, p=4, interaction=3), 6_000, True
+    ),
+    study("wald, prediction, 15 clusters", clustered_predictions, 4_000, True),
     *(
-        study(f"{method}, n = 200, 7% events: {term}", partial(corrected, method=method, n=200, intercept=-4, which=j), 4_000)
+        study(
+            f"wald, {method}, n = 200, 7% events: {term}",
+            partial(corrected, method=method, n=200, intercept=-4, which=j),
+            4_000,
+        )
         for method in ("flic", "flac")
         for j, term in ((0, "intercept"), (1, "slope"), (3, "dummy of 10 rows"))
     ),
     *(
-        study(f"marginal effect, n = {n}, intercept {b}: {term}", partial(effects, n=n, intercept=b, exposed=m, which=j), 4_000)
+        study(
+            f"wald, marginal effect, n = {n}, intercept {b}: {term}",
+            partial(effects, n=n, intercept=b, exposed=m, which=j),
+            4_000,
+        )
         for n, b, m in ((300, 0, 100), (500, -3.5, 30))
         for j, term in enumerate(("slope", f"dummy of {m} rows"))
     ),

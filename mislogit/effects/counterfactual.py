@@ -56,7 +56,9 @@ class Input:
         """A label and a constant column for each level, the reference first; None for a quantity."""
         column = self.column
         declared = re.compile(rf"C\(\s*`?{re.escape(self.name)}`?\s*[,)]")
-        coded = [v for text, v in self._own.items() if v.levels and (text == self.name or declared.match(text))]
+        coded = [
+            v for text, v in self._own.items() if v.levels and (text == self.name or declared.match(text))
+        ]
         if not (coded or column.has_levels or (column.kind == "number" and is_flag(column.values))):
             return None
         factor = column.as_factor()
@@ -77,10 +79,13 @@ class Input:
     def derivative(self) -> Matrix:
         """By central differences that stay within the data's range, past which a spline is undefined."""
         for text, variable in self._own.items():
-            if variable.levels or any(_is_step(column.values) for column in self._values[text]):
+            if variable.levels:
                 self.refuse(f"the term {text!r} is a step function of it. Make that a column of the data.")
         fine, coarse = self._differences()
-        if (abs(fine - coarse).sum(axis=0) > 0.01 * abs(fine).sum(axis=0)).any():
+        size = abs(fine).sum(axis=0)
+        if not size.all():
+            self.refuse("some term is a step function of it. Make that a column of the data.")
+        if (abs(fine - coarse).sum(axis=0) > 0.01 * size).any():
             self.refuse("some term is not smooth in it at the observed values.")
         return fine
 
@@ -114,13 +119,11 @@ class Input:
         mix[self.columns] = spread
         then, now = X @ mix, self.fitted @ spread
         if np.abs(then - now).max() > 1e-9 * np.abs(then).max():
-            raise InputError(f"The column {self.name!r}, or one it interacts with, has changed since the fit.")
+            raise InputError(
+                f"The column {self.name!r}, or one it interacts with, has changed since the fit."
+            )
 
 
 def is_flag(values: Floats) -> bool:
     """Whether all values are 0 or 1."""
     return all(((part == 0) | (part == 1)).all() for part in (values[:64], values))
-
-
-def _is_step(values: Floats) -> bool:
-    return is_flag(values) or values.dtype.kind != "f"

@@ -115,10 +115,8 @@ def influence(fit: Fit) -> Influence:
     solution = solution_of(fit)
     model, estimate = solution.data(), solution.estimate
     with blas_limit(model.design.k):
-        terms, factor = model.row_terms(estimate.theta), estimate.factor
-        if solution.method == "flic" or (model.link != "logit" and not model.firth):
-            factor = cholesky_factor(products.gram(model.sweep(), terms.expected))[0]
-        root = inverse_factor(factor)
+        terms = model.row_terms(estimate.theta)
+        root = inverse_factor(cholesky_factor(products.gram(model.sweep(), terms.expected))[0])
         leverage = np.minimum(terms.expected * products.quadratic(model.sweep(), root), 1)
     information = np.maximum(terms.expected, 1e-300)
     score = terms.score + 0.5 * leverage * terms.skew if model.firth else terms.score

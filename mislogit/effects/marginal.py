@@ -126,7 +126,9 @@ def _chosen(model: Model, terms: Any) -> list[str]:
     asked = list(terms) if np.iterable(terms) and not isinstance(terms, str) else [terms]
     for name in asked or [terms]:
         if not isinstance(name, str) or name not in known:
-            raise InputError(f"terms must name columns of the data: {format_list(map(repr, known))}; got {name!r}.")
+            raise InputError(
+                f"terms must name columns of the data: {format_list(map(repr, known))}; got {name!r}."
+            )
     return list(dict.fromkeys(asked))
 
 
@@ -158,7 +160,9 @@ class Averages:
             (high, rise), (low, fall) = self._level(1 - x, columns), self._level(-x, columns)
             return Effect(name, "1 - 0", high - low, rise - fall)
         density, gradient = self._mean_density
-        return Effect(name, "slope", density * self.coef[j], gradient * self.coef[j] + density * self.to_user[j])
+        return Effect(
+            name, "slope", density * self.coef[j], gradient * self.coef[j] + density * self.to_user[j]
+        )
 
     def _of_input(self, source: Input) -> Iterator[Effect]:
         name, columns = source.name, source.columns
@@ -177,7 +181,9 @@ class Averages:
         low, fall = next(means)
         for label, (high, rise) in zip(labels[1:], means, strict=True):
             flag = labels == ["0", "1"] and not source.column.has_levels
-            yield Effect(name if flag else f"{name}[T.{label}]", f"{label} - {labels[0]}", high - low, rise - fall)
+            yield Effect(
+                name if flag else f"{name}[T.{label}]", f"{label} - {labels[0]}", high - low, rise - fall
+            )
 
     def _level(self, change: Matrix, columns: Indices) -> tuple[float, Floats]:
         """The mean probability once `change` is added to those columns."""

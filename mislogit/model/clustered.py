@@ -18,9 +18,8 @@ class ClusterScores:
     def __init__(self, model: Model, estimate: Estimate) -> None:
         self.model, self.eta = model, model.predictor(estimate.theta)
         _, scores, _, information, skew = links.terms(model.link, self.eta, model.problem.y, model.weights)
-        self.factor = estimate.factor
-        if model.link != "logit" and not model.firth:
-            self.factor = cholesky_factor(products.gram(model.sweep(), information))[0]
+        # The estimate's own factor is from before the last step, and would blur a leverage of 1.
+        self.factor = cholesky_factor(products.gram(model.sweep(), information))[0]
         root = inverse_factor(self.factor)
         self.leverage = information * products.quadratic(model.sweep(), root)
         if model.firth:

@@ -19,6 +19,7 @@ from mislogit.model.recalibration import with_offset
 from mislogit.model.solution import Solution
 
 RANK_TOL = 1e-10
+LEAST_PRICE = 1 / 3
 
 
 def wald_test(solution: Solution, terms: Any, value: Any) -> WaldTest:
@@ -45,11 +46,20 @@ def wald_test(solution: Solution, terms: Any, value: Any) -> WaldTest:
     if wishart > 1e12:
         pvalue = float(scipy.special.chdtrc(count, statistic))
         return WaldTest(statistic, count, 1.0, np.inf, pvalue, (label,), title)
-    # Hotelling's T-squared, whose reference would vanish if the count fell below the constraints'.
-    denominator = max(wishart - count + 1, min(wishart, 1))
+    denominator = _denominator(wishart, count, solution.n_clusters)
     scale = wishart / denominator
     pvalue = float(scipy.special.fdtrc(count, denominator, statistic / (count * scale)))
     return WaldTest(statistic, count, scale, denominator, pvalue, (label,), title)
+
+
+def _denominator(wishart: float, count: int, n_clusters: int | None) -> float:
+    """Hotelling's reference pays a degree of freedom for each constraint past the first.
+
+    Unequal clusters give a better conditioned matrix than the fewer equal ones that they count as,
+    and at the full price the test would almost never reject.
+    """
+    price = 1 if n_clusters is None else min(max(wishart / (n_clusters - 1), LEAST_PRICE), 1)
+    return max(wishart - price * (count - 1), min(wishart, 1))
 
 
 def _read_constraints(solution: Solution, terms: Any) -> tuple[Floats, str]:

@@ -22,7 +22,9 @@ def bic(solution: Solution) -> float:
 
 def _penalised(solution: Solution, name: str, price: float) -> float:
     if solution.sampled:
-        raise InputError(f"{name} is not valid with sampling weights, which give no true likelihood. Use tic.")
+        raise InputError(
+            f"{name} is not valid with sampling weights, which give no true likelihood. Use tic."
+        )
     return -2 * solution.estimate.loglik + price * len(solution.estimate.theta)
 
 

@@ -92,7 +92,9 @@ class HeavyVariance:
         self.heavy, self.joint, self.whitened = variability.heavy, joint, variability.heavy.factor @ effects
         self.effects = effects
         self.total = self._pooled(variability.spread)
-        self.sums = np.zeros((7, len(self.total)))
+        length = np.einsum("km,km->m", self.whitened, self.whitened) + 1e-300
+        self.length = length.sum(keepdims=True) if joint else length
+        self.sums = np.zeros((8, len(self.total)))
 
     def _pooled(self, matrix: Floats) -> Floats:
         each = quadratic_forms(matrix, self.effects)
@@ -102,34 +104,39 @@ class HeavyVariance:
         count, rank, k = spectra.vectors.shape
         scale, size = self.heavy.sampling[spectra.ids, None], self.heavy.size[spectra.ids]
         values = np.where(spectra.values < FULL, spectra.values, 0)
-        weights = np.stack([np.ones_like(values), 1 / (1 - values), values], axis=1) * scale[..., None]
+        weights = (1 - values[:, None]) ** -np.array([[0], [0.5], [1]])
         powers, width = size ** np.arange(3)[:, None], self.whitened.shape[1]
         step = width if self.joint else max(64, CHUNK_ENTRIES // (8 * count * rank))
         for start in range(0, width, step):
             part = slice(start, start + step)
             loads = (spectra.vectors.reshape(-1, k) @ self.whitened[:, part]).reshape(count, rank, -1)
             if self.joint:
-                own, inflated, leaked = (weights @ (loads * loads).sum(2, keepdims=True)).swapaxes(0, 1)
+                own, corrected, inflated = (weights @ (loads * loads).sum(2, keepdims=True)).swapaxes(0, 1)
                 block = loads.mT @ loads if width < rank else loads @ loads.mT
-                variance = own * own + (block * block).sum((1, 2))[:, None] * scale**2
+                variance = own * own + (block * block).sum((1, 2))[:, None]
             else:
-                own, inflated, leaked = (weights @ np.square(loads, out=loads)).swapaxes(0, 1)
+                own, corrected, inflated = (weights @ np.square(loads, out=loads)).swapaxes(0, 1)
                 variance = 2 * own * own
-            share = leaked / np.maximum(self.total[part] - own, 1e-9 * self.total[part] + 1e-300)
-            sums, product = self.sums[:, part], own * inflated
-            sums[:3] += powers @ variance
-            sums[3:] += np.stack([own * own, product, share, share * product]).sum(1)
+            # How far the cluster moves the fit, and so the other residuals: along the contrast, and across.
+            along = corrected * corrected / self.length[part]
+            across = np.maximum(inflated - own - along, 0)
+            moves = np.stack([own, along, across]) * scale
+            sums = self.sums[:, part]
+            sums[:3] += powers @ (variance * scale**2)
+            sums[3:6] += (moves * moves).sum(1)
+            sums[6:] += moves[1:].sum(1)
 
     def result(self, meat: Floats) -> Floats:
-        plain, by_size, by_square, squares, product, share, share_product = self.sums
-        tiny = 1e-300
-        # Residuals tie clusters together. For a mean, this is Bell and McCaffrey's count exactly.
-        ties = 1 + np.maximum(product * share - share_product, 0) / (squares + tiny)
+        plain, by_size, by_square, squares, along_squares, across_squares, along, across = self.sums
+        tiny, others = 1e-300, max(len(self.effects) - 1, 1)
+        # Bell and McCaffrey's cross terms, with the moves across the contrast taken as evenly spread.
+        ties = 1 + (along**2 - along_squares + (across**2 - across_squares) / others) / (squares + tiny)
         # Variance beyond the model's comes from correlation, and so lies in the large clusters.
         excess = np.maximum(1 - self.total / (self._pooled(meat) + tiny), 0)
         tilt = excess * self.total / (self._pooled(self.heavy.sized_spread) + tiny)
         tilted = (1 - excess) ** 2 * plain + 2 * (1 - excess) * tilt * by_size + tilt**2 * by_square
-        return ties * np.maximum(plain, tilted)
+        # All of that tilt is timid, since the data give `excess`; half of it holds the level in simulations.
+        return ties * np.sqrt(plain * np.maximum(plain, tilted))
 
 
 def quadratic_forms(matrix: Floats, columns: Floats) -> Floats:

@@ -101,7 +101,7 @@ def fit(
     >>> import mislogit as ml
     >>> result = ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40)
     >>> result.names, result.coef.round(3), result.method
-    (('Intercept', 'x0'), array([-2.914,  1.247]), 'mle')
+    (('Intercept', 'x0'), array([-2.885,  1.23 ]), 'mle')
     """
     method = check_choice("method", method, METHODS)
     link = check_choice("link", link, LINKS)

@@ -26,11 +26,18 @@ class _Table:
     title: str
 
     def _columns(self) -> dict[str, Any]:
-        return {"term": list(self.names)} | {name: np.atleast_1d(getattr(self, name)) for name in self._fields}
+        return {"term": list(self.names)} | {
+            name: np.atleast_1d(getattr(self, name)) for name in self._fields
+        }
 
     def summary(self) -> Summary:
         """One row for each test."""
-        formats: dict[str, Any] = {"term": str, "df": str, "df_denominator": format_df, "pvalue": format_pvalue}
+        formats: dict[str, Any] = {
+            "term": str,
+            "df": str,
+            "df_denominator": format_df,
+            "pvalue": format_pvalue,
+        }
         table = {
             name: [formats.get(name, format_number)(v) for v in values]
             for name, values in self._columns().items()

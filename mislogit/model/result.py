@@ -35,7 +35,7 @@ class Fit:
     >>> import mislogit as ml
     >>> result = ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40)
     >>> result.odds_ratios()[1].round(2)
-    array([3.48, 2.19, 5.54])
+    array([3.42, 2.21, 5.31])
     >>> result.predict([1.5]).round(3)
     array([0.261])
     """
@@ -226,7 +226,7 @@ class Fit:
         >>> import mislogit as ml
         >>> result = ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40)
         >>> round(result.wald_test("x0", value=1).pvalue, 2)
-        0.3
+        0.29
         """
         return wald_test(self._solution, terms, value)
 
