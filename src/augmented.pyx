@@ -4,7 +4,7 @@ from libc.string cimport memcpy
 
 from mislogit._core.likelihood cimport Likelihood
 from mislogit._core.memory cimport borrow, zeros
-from mislogit._core.objective cimport DIAGONAL, EXPECTED, Objective, Want
+from mislogit._core.objective cimport DIAGONAL, ROUGH, Objective, Want
 
 
 cdef class Augmented(Objective):
@@ -27,7 +27,7 @@ cdef class Augmented(Objective):
         self.curvature = self.reach + k
         self.exact, self.concave, self.lengthy = True, True, data.lengthy
         self.curvature_cost, self.pivot_floor = data.curvature_cost, data.pivot_floor
-        self.unit = min(data.unit, pseudo.unit)
+        self.unit, self.threads = min(data.unit, pseudo.unit), data.threads
 
     cdef void start(self, double* theta) noexcept nogil:
         self.data.start(theta)
@@ -49,7 +49,7 @@ cdef class Augmented(Objective):
             for j in range(last):
                 self.diagonal[j] = self.data.diagonal[j] + self.pseudo.diagonal[j]
             self.diagonal[last] = self.lever * self.lever * self.pseudo.diagonal[0]
-        if want >= EXPECTED:
+        if want >= ROUGH:
             for i in range(last):
                 row = self.curvature + i * self.k
                 for j in range(i, last):

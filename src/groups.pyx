@@ -59,7 +59,7 @@ def add_runs(Sweep sweep not None, weights, const Py_ssize_t[::1] bounds):
     result = np.zeros((design.k, runs))
     cdef Job job = Job(NULL, borrow(weights, design.n), NULL, &bounds[0], runs, 0, borrow(result, result.size))
     with nogil:
-        sweep.run(add_block, &job, 0, 0)
+        sweep.run(add_block, &job, 0, 1)  # any Gram cost makes the sweep fill its tiles
     return result
 
 

@@ -134,7 +134,7 @@ STUDIES = [
         for what, replicate in (("factor test", factor_test), ("prediction", predictions))
         for name, options in FACTORS.items()
     ),
-    study("wald, slopes test, n = 400, p = 40", partial(slopes_test, n=400, p=40), 4_000, True),
+    study("wald, slopes test, n = 400, p = 40", partial(slopes_test, n=400, p=40), 4_000),
     study(
         "wald, slopes test, n = 500, p = 6, intercept -4",
         partial(slopes_test, n=500, p=6, intercept=-4),

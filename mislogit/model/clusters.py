@@ -11,11 +11,13 @@ from mislogit._core.design import Design
 from mislogit._core.groups import add_runs, sort_by_group
 from mislogit._core.linalg import MAX_NARROW
 from mislogit._core.sweep import Sweep
-from mislogit._types import Floats, Indices
+from mislogit._types import Floats, Indices, Mask
 from mislogit.errors import InputError
 from mislogit.model.model import CHUNK_ENTRIES, Model, make_design
 
-FEW_SPARSE_ROWS = 32
+FEW_SPARSE_ROWS = 128
+MANY_CLUSTERS = 100
+MILD = 0.05  # among many clusters, leverages below this are corrected to first order
 
 
 class Spectra(NamedTuple):
@@ -84,7 +86,7 @@ class Clusters:
         rows = self._rows(ids)[0].reshape(-1, size)
         whitened = (self._gather(rows.ravel()).rows(0, rows.size) @ self.root).reshape(*rows.shape, -1)
         scores = (self.scores[rows][:, None] @ whitened)[:, 0]
-        return _from_halves(ids, whitened * np.sqrt(self.information[rows])[..., None], scores)
+        return self._from_halves(ids, whitened * np.sqrt(self.information[rows])[..., None], scores)
 
     def _by_columns(self, ids: Indices) -> Spectra:
         k = self.design.k
@@ -96,7 +98,11 @@ class Clusters:
                 sweep = Sweep(self._gather(rows))
                 gram += products.gram(sweep, self.information[rows])
                 score += products.correlate(sweep, self.scores[rows])
-        return Spectra(ids, *_eigen_halves(self.root.T @ grams @ self.root), scores @ self.root)
+        grams = self.root.T @ grams @ self.root
+        strong, halves = self._is_strong(grams), np.empty_like(grams)
+        halves[strong] = _eigen_halves(grams[strong])
+        halves[~strong] = np.linalg.cholesky(grams[~strong] + 1e-13 * np.eye(k)).mT
+        return Spectra(ids, np.vecdot(halves, halves), halves, scores @ self.root)
 
     def _by_used_columns(self, ids: Indices) -> Spectra:
         rows = self._rows(ids)[0]
@@ -107,8 +113,18 @@ class Clusters:
             half = Z @ self.root
         else:
             Z = Z[:, used]
-            half = _eigen_halves((Z.T @ Z).toarray())[1] @ self.root[used]
-        return _from_halves(ids, half[None], scores[None])
+            half = _eigen_halves((Z.T @ Z).toarray()) @ self.root[used]
+        return self._from_halves(ids, half[None], scores[None])
+
+    def _from_halves(self, ids: Indices, halves: Floats, scores: Floats) -> Spectra:
+        grams = halves @ halves.mT
+        strong = self._is_strong(grams)
+        halves[strong] = np.linalg.eigh(grams[strong])[1].mT @ halves[strong]
+        return Spectra(ids, np.vecdot(halves, halves), halves, scores)
+
+    def _is_strong(self, grams: Floats) -> Mask:
+        """The others need no eigenvectors: any square root of their leverage does to first order."""
+        return np.einsum("gij,gij->g", grams, grams) >= (MILD**2 if len(self.sizes) > MANY_CLUSTERS else 0)
 
     def _runs(self, ids: Indices, rows: int) -> list[Indices]:
         """Whole clusters, about `rows` rows at a time."""
@@ -135,12 +151,6 @@ def select_rows(design: Design, rows: Indices) -> Design:
     return make_design(X, scaling=design.scaling)
 
 
-def _eigen_halves(grams: Floats) -> tuple[Floats, Floats]:
+def _eigen_halves(grams: Floats) -> Floats:
     values, vectors = np.linalg.eigh(grams)
-    values = np.maximum(values, 0)
-    return values, vectors.mT * np.sqrt(values)[..., None]
-
-
-def _from_halves(ids: Indices, halves: Floats, scores: Floats) -> Spectra:
-    values, vectors = np.linalg.eigh(halves @ halves.mT)
-    return Spectra(ids, np.maximum(values, 0), vectors.mT @ halves, scores)
+    return vectors.mT * np.sqrt(np.maximum(values, 0))[..., None]
