@@ -57,7 +57,8 @@ def add_runs(Sweep sweep not None, weights, const Py_ssize_t[::1] bounds):
     if design.is_sparse or sweep.threads != 1 or bounds[runs] != design.n:
         raise ValueError("expected a dense design, one thread, and bounds that end with the rows")
     result = np.zeros((design.k, runs))
-    cdef Job job = Job(NULL, borrow(weights, design.n), NULL, &bounds[0], runs, 0, borrow(result, result.size))
+    cdef double* out = borrow(result, result.size)
+    cdef Job job = Job(NULL, borrow(weights, design.n), NULL, &bounds[0], runs, 0, out)
     with nogil:
         sweep.run(add_block, &job, 0, 1)  # any Gram cost makes the sweep fill its tiles
     return result

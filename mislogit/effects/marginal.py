@@ -144,7 +144,7 @@ class Averages:
         self.to_user = np.zeros((slopes, scaling.k))
         kept = slice(None) if scaling.columns is None else scaling.columns
         self.to_user[kept] = coefficient_contrasts(scaling)[scaling.intercept :]
-        self.coef, self.kept = self.to_user @ theta, self.to_user.any(axis=1)
+        self.coef, self.kept = self.to_user @ theta, np.abs(self.to_user).max(axis=1) > 0
 
     def effects(self, name: str) -> Iterator[Effect]:
         if self.model.problem.inputs is not None:

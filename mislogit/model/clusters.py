@@ -50,7 +50,7 @@ class Clusters:
         self.sizes = self.starts[1:] - self.starts[:-1]
 
     def totals(self, values: Floats) -> Floats:
-        return np.bincount(self.codes, values)
+        return np.asarray(np.bincount(self.codes, values), np.float64)
 
     def score_products(self, ids: Indices, factors: Floats) -> Floats:
         """The sum of these clusters' squared scores, each times its entry of `factors`."""

@@ -33,7 +33,7 @@ def wald_test(solution: Solution, terms: Any, value: Any) -> WaldTest:
     units = np.abs(contrasts).max(axis=1)
     contrasts, values = contrasts / units[:, None], values / units
     # The same constraints, recombined so that the model's covariance of them is the identity.
-    triangle = np.linalg.qr((contrasts @ covariance.root).T, mode="r").T
+    triangle = np.transpose(np.linalg.qr((contrasts @ covariance.root).T, mode="r"))
     contrasts, values = np.linalg.solve(triangle, contrasts), np.linalg.solve(triangle, values)
 
     title, wishart = "Wald test", np.inf
