@@ -41,6 +41,7 @@ def cluster_covariance(model: Model, estimate: Estimate, kind: str) -> Covarianc
     meat = clusters.score_products(np.flatnonzero(~heavy), (1 - average) ** -power)
 
     effects = root @ estimate.scaling.to_user(root).T
+    effects /= np.abs(effects).max(axis=0)  # in the user's units, fourth powers could overflow
     variability = rows.variability() if kind == "robust" else None
     tally = degrees.HeavyVariance(variability, effects) if variability and variability.heavy else None
     scores, alone = [], []
