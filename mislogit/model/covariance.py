@@ -74,20 +74,26 @@ def model_covariance(model: Model, likelihood: Likelihood, estimate: Estimate) -
     factor = estimate.factor
     if model.link != "logit" and not model.firth:
         factor = cholesky_factor(likelihood.information(estimate.theta, expected=True))[0]
-    return Covariance("model", estimate.scaling, inverse_factor(factor))
+    return Covariance("model", estimate.scaling, inverse_factor(factor, model.threads))
 
 
 def sandwich_covariance(model: Model, likelihood: Likelihood, estimate: Estimate, kind: str) -> Covariance:
     """The bread is the observed information, since the expected one assumes the model."""
-    root = inverse_factor(estimate.factor)
+    root = inverse_factor(estimate.factor, model.threads)
     mixing = root.dot(estimate.scaling.to_user(root).T) if kind == "robust" else None
     adjustment = firth_adjustment(model, estimate.theta, root) if model.firth else None
+    power = LEVERAGE_POWERS[robust_kind(model.link) if kind == "robust" else kind]
     meat, df = sandwich_meat(
-        likelihood, estimate.theta, root, LEVERAGE_POWERS[kind], model.problem.sampling, mixing, adjustment
+        likelihood, estimate.theta, root, power, model.problem.sampling, mixing, adjustment
     )
     if kind == "hc1":
         meat *= small_sample_factor(estimate)
     return Covariance(kind, estimate.scaling, root, meat, df)
+
+
+def robust_kind(link: str) -> str:
+    """A cauchit fit follows its few events so closely that HC2 is too small when they are rare."""
+    return "hc3" if link == "cauchit" else "hc2"
 
 
 def small_sample_factor(estimate: Estimate) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mislogit._types import Floats
+from mislogit.model.covariance import robust_kind
 from mislogit.model.solution import Solution
 from mislogit.report.summary import Summary, format_list, format_number, format_pvalue
 
@@ -96,7 +97,11 @@ def _describe_covariance(solution: Solution) -> str:
         return "inverse Fisher information, which assumes the model"
     if solution.n_clusters is not None:
         return "cluster-robust (CR2 sandwich)" if kind == "robust" else f"clustered {kind.upper()} sandwich"
-    return "robust (HC2 sandwich)" if kind == "robust" else f"{kind.upper()} sandwich"
+    return (
+        f"robust ({robust_kind(solution.link).upper()} sandwich)"
+        if kind == "robust"
+        else f"{kind.upper()} sandwich"
+    )
 
 
 def _describe_test(solution: Solution) -> str:
