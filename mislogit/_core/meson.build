@@ -1,5 +1,6 @@
 # One extension module for each src/NAME.pyx.
 modules = [
+  'added',
   'augmented',
   'blas',
   'blocked',
@@ -16,6 +17,7 @@ modules = [
   'objective',
   'products',
   'profile',
+  'replicates',
   'sandwich',
   'scaling',
   'simd',

@@ -1,0 +1,100 @@
+"""Many fits of one design, to other responses or under other weights."""
+
+from libc.math cimport NAN
+from libc.string cimport memcpy
+
+from mislogit._core.firth cimport Firth
+from mislogit._core.memory cimport borrow, new_matrix, new_vector
+from mislogit._core.newton cimport CONVERGED, DIVERGING
+from mislogit._core.objective cimport GRADIENT, Objective
+
+cdef enum:
+    MAX_ITER = 200
+    FURTHER_STEPS = 20  # each multiplies the odds of an escaping row by about e
+
+cdef double PIVOT_FLOOR = 1e-9  # a replicate needs fewer digits than an estimate
+
+
+cdef class Refitter:
+    """Takes over `likelihood`, and serves one thread. No fit depends on those before it.
+
+    Each begins at `start` and steers by the Cholesky `factor` at first, where those are given. The estimate
+    is Firth's if `firth` is set, and otherwise only where the likelihood's maximum is not proved to exist.
+    """
+
+    def __init__(self, Likelihood likelihood not None, double tol, start=None, factor=None, bint firth=False):
+        cdef Py_ssize_t k = likelihood.k
+        likelihood.pivot_floor = min(likelihood.pivot_floor, PIVOT_FLOOR)
+        self.likelihood, self.firth, self.arrays = likelihood, firth, (start, factor)
+        self.start, self.factor = borrow(start, k), borrow(factor, k * k)
+        self.plain = Newton(likelihood, tol, MAX_ITER)
+        self.penalised = Newton(Firth(likelihood), tol, MAX_ITER)
+
+    cdef int maximise(self, Newton newton) except -1 nogil:
+        newton.drift, newton.steering.ready = 0, False
+        if self.start == NULL:
+            return newton.solve()
+        memcpy(newton.point, self.start, newton.k * sizeof(double))
+        if self.factor != NULL:
+            newton.steering.use_factor(self.factor)
+        return newton.iterate()
+
+    cdef int refit(self, double* theta) except -1 nogil:
+        """Fit the likelihood's present response and weights, and return the kind of estimate written."""
+        cdef Py_ssize_t j, k = self.likelihood.k
+        cdef int status, outcome = UNDECIDED
+        self.likelihood.tally()
+        (<Objective>self.penalised.objective).unit = self.likelihood.unit
+        status = self.maximise(self.plain)
+        if status == DIVERGING:
+            # A maximum that is only far away shows itself within a few more steps.
+            outcome = SEPARATED
+            self.plain.watch, self.plain.max_iter = False, FURTHER_STEPS
+            status = self.plain.iterate()
+            self.plain.watch, self.plain.max_iter = True, MAX_ITER
+        if status == CONVERGED and self.plain.certified:
+            outcome = FINITE
+        if outcome == FINITE and not self.firth:
+            memcpy(theta, self.plain.point, k * sizeof(double))
+        elif self.maximise(self.penalised) == CONVERGED:
+            memcpy(theta, self.penalised.point, k * sizeof(double))
+        else:
+            outcome = FAILED
+            for j in range(k):
+                theta[j] = NAN
+        return outcome
+
+    def run(self, responses=None, weights=None):
+        """The estimate and the outcome for each row of `responses`, of `weights`, or of both."""
+        cdef Likelihood likelihood = self.likelihood
+        cdef Py_ssize_t i, n = likelihood.design.n, k = likelihood.k
+        cdef Py_ssize_t count = len(weights if responses is None else responses)
+        cdef const double* y = borrow(responses, count * n)
+        cdef const double* weight = borrow(weights, count * n)
+        cdef const double* own_y = likelihood.y
+        cdef const double* own_weight = likelihood.weight
+        estimates, outcomes = new_matrix(NULL, count, k), new_vector(NULL, count)
+        cdef double* theta = borrow(estimates, count * k)
+        cdef double* outcome = borrow(outcomes, count)
+        try:
+            with nogil:
+                for i in range(count):
+                    likelihood.y = own_y if y == NULL else y + i * n
+                    likelihood.weight = own_weight if weight == NULL else weight + i * n
+                    outcome[i] = self.refit(theta + i * k)
+        finally:
+            likelihood.y, likelihood.weight = own_y, own_weight
+        return estimates, outcomes.astype("int8")
+
+
+def values_at(Objective objective not None, points):
+    """The objective at each row of `points`."""
+    cdef Py_ssize_t i, count = len(points), k = objective.k
+    cdef const double* theta = borrow(points, count * k)
+    result = new_vector(NULL, count)
+    cdef double* values = borrow(result, count)
+    with nogil:
+        for i in range(count):
+            objective.evaluate(theta + i * k, GRADIENT)
+            values[i] = objective.value
+    return result
