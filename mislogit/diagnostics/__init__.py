@@ -1,0 +1,1 @@
+"""Checks of a fit: specification tests, and the report that gathers them."""

@@ -1,0 +1,95 @@
+"""The model that a specification test examines, and the law of a statistic under it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from mislogit._types import Floats
+from mislogit.errors import ConvergenceError, InputError, SeparationError
+from mislogit.model.estimate import Estimate, estimate_model, read_estimate
+from mislogit.model.model import Model
+from mislogit.model.result import Fit, solution_of
+from mislogit.model.solver import MAX_ITER, TOL
+from mislogit.resampling.bootstrap import METHODS
+from mislogit.resampling.draws import draw_responses, make_refitter, map_batches
+
+# From rows of estimates and of responses, a statistic for each. Threads may call it at once.
+Statistics: TypeAlias = Callable[[Floats, Floats], Floats]
+
+SATURATED = (
+    "The model is saturated: it has a free probability for every distinct row of predictors, so no data "
+    "could contradict it."
+)
+
+
+@dataclass(slots=True)
+class Subject:
+    """The maximum likelihood estimate or, with `separated` data, Firth's."""
+
+    model: Model
+    estimate: Estimate
+    separated: bool
+
+    @property
+    def rarer(self) -> float:
+        """The number of people in the smaller class."""
+        return min(self.estimate.events, self.estimate.total - self.estimate.events)
+
+    @property
+    def refit_cycles(self) -> float:
+        design = self.model.design
+        iteration = design.n * (design.pass_cost + design.gram_cost) + design.k**3 / 30
+        draw = design.n * (10 if self.model.problem.counts is None else 100)
+        return draw + iteration * (40 if self.separated else 5)
+
+
+def subject_of(fit: Fit, threads: int) -> Subject:
+    """The hypothesis is the model, whichever way the fit estimated it."""
+    solution = solution_of(fit)
+    if solution.sampled or solution.n_clusters:
+        reason = "sampling weights" if solution.sampled else "clusters"
+        raise InputError(
+            f"A specification test is not valid with {reason}, since it takes the rows to be independent "
+            "draws from the model. Add the terms that you doubt to the fit, and use its wald_test."
+        )
+    if solution.method not in METHODS:
+        raise InputError(f'A specification test is not available for method="{solution.method}".')
+    model = replace(solution.data(), firth=False, threads=threads)
+    if solution.method == "mle":
+        return Subject(model, solution.estimate, False)
+    if fit.separation.kind == "complete":
+        raise SeparationError(
+            f"{fit.separation.describe()} No row contradicts the model, so it cannot be tested."
+        )
+    separated = fit.separation.kind != "none"
+    if separated and solution.method == "firth":
+        return Subject(model, solution.estimate, True)
+    run, _ = estimate_model(replace(model, firth=separated), True, False, TOL, MAX_ITER)
+    return Subject(replace(run.model, firth=False), read_estimate(run), separated)
+
+
+def bootstrap_pvalue(
+    subject: Subject,
+    statistics: Statistics,
+    observed: float,
+    n_resamples: int,
+    rng: "np.random.Generator",
+    label: str | None,
+) -> tuple[float, int]:
+    """The p-value under responses drawn from the estimate, and the number of them that could be fitted."""
+    model, estimate = subject.model, subject.estimate
+    draw = draw_responses(model, estimate.theta)
+
+    def work(rng: np.random.Generator, count: int) -> Floats:
+        responses, _ = draw(rng, count)
+        assert responses is not None
+        return statistics(make_refitter(model, estimate).run(responses)[0], responses)
+
+    values = np.concatenate(map_batches(work, n_resamples, model.design.n, rng, model.threads, label))
+    values = values[~np.isnan(values)]
+    if 2 * len(values) < n_resamples:
+        raise ConvergenceError('Most resamples could not be fitted. Use reference="chi2".')
+    # Discrete data repeat the observed value, up to rounding.
+    return (1 + int((values >= observed * (1 - 1e-6) - 1e-12).sum())) / (1 + len(values)), len(values)

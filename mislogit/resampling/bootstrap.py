@@ -1,0 +1,308 @@
+"""`bootstrap`."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from mislogit._core.replicates import FAILED, FINITE, SEPARATED, UNDECIDED
+from mislogit._types import Floats, Mask
+from mislogit.errors import ConvergenceError, InputError, SeparationError
+from mislogit.model.estimate import estimate_model
+from mislogit.model.model import Model, blas_limit
+from mislogit.model.result import Fit, solution_of
+from mislogit.model.solution import Solution
+from mislogit.model.solver import MAX_ITER, TOL
+from mislogit.model.span import find_span, rank_tolerance, user_vectors
+from mislogit.report.frame import make_frame
+from mislogit.report.lazy import lazy, read_only
+from mislogit.report.summary import Summary, format_number
+from mislogit.resampling.draws import (
+    MAX_RESAMPLES,
+    Draw,
+    draw_clusters,
+    draw_pairs,
+    draw_responses,
+    make_refitter,
+    map_batches,
+)
+from mislogit.runtime.options import (
+    Seed,
+    check_between,
+    check_choice,
+    check_count,
+    check_flag,
+    make_generator,
+)
+from mislogit.runtime.threads import count_threads
+
+KINDS = ("pairs", "cluster", "parametric", None)
+METHODS = ("mle", "firth", "flic", "flac")
+MAX_STORED = 2 * 10**8  # resamples times coefficients
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Bootstrap:
+    """The estimates of many resamples.
+
+    Attributes
+    ----------
+    kind : {"pairs", "cluster", "parametric"}
+    names : tuple of str
+    coef : ndarray
+        The original fit's.
+    replicates : ndarray of shape (n_resamples, k)
+        NaN where a resample could not estimate a coefficient. The other figures leave those entries out.
+    separated : ndarray of bool
+        Which resamples were separated. Firth's estimate stands in for their maximum likelihood estimate.
+    n_collinear : int
+        Resamples with collinear columns, as when a rare level was not drawn.
+    n_failed : int
+        Resamples whose fit did not converge.
+    n_clusters : int or None
+    """
+
+    kind: str
+    names: tuple[str, ...]
+    coef: Floats
+    replicates: Floats
+    separated: Mask
+    n_collinear: int
+    n_failed: int
+    n_clusters: int | None
+
+    @property
+    def n_resamples(self) -> int:
+        return len(self.replicates)
+
+    @property
+    def n_separated(self) -> int:
+        return int(self.separated.sum())
+
+    @lazy
+    def _columns(self) -> list[Floats]:
+        """Each coefficient's estimates, or NaN if they are too few to have a spread."""
+        columns = [column[~np.isnan(column)] for column in self.replicates.T]
+        return [column if len(column) > 1 else np.full(2, np.nan) for column in columns]
+
+    @lazy
+    def se(self) -> Floats:
+        """The standard deviation of each coefficient's replicates."""
+        return np.array([column.std(ddof=1) for column in self._columns])
+
+    @lazy
+    def bias(self) -> Floats:
+        """The mean of the replicates, less `coef`."""
+        return np.array([column.mean() for column in self._columns]) - self.coef
+
+    @lazy
+    def cov(self) -> Floats:
+        """The covariance over the resamples that estimated every coefficient."""
+        complete, k = self.replicates[~np.isnan(self.replicates).any(axis=1)], len(self.coef)
+        return np.cov(complete.T).reshape(k, k) if len(complete) > 1 else np.full((k, k), np.nan)
+
+    def conf_int(self, level: float = 0.95, method: str = "bc") -> Floats:
+        """Confidence intervals. With clusters they are widened as a t reference would widen them.
+
+        Parameters
+        ----------
+        level : float
+        method : {"bc", "percentile", "basic", "normal"}
+            "bc" is the bias-corrected percentile interval. The plain one doubles the estimate's bias.
+
+        Returns
+        -------
+        ndarray of shape (k, 2)
+        """
+        tail = (1 - check_between("level", level, 0, 1)) / 2
+        method = check_choice("method", method, ("bc", "percentile", "basic", "normal"))
+        reach = scipy.special.ndtri(tail)
+        if count := self.n_clusters:
+            reach = scipy.special.stdtrit(count - 1, tail) * np.sqrt(count / (count - 1))
+        ends = np.array([reach, -reach])
+        if method == "normal":
+            return self.coef[:, None] + self.se[:, None] * ends
+        bounds = np.empty((len(self.coef), 2))
+        for j, (column, estimate) in enumerate(zip(self._columns, self.coef, strict=True)):
+            shift = 0.0
+            if method == "bc":
+                # A count's replicates often equal its estimate, up to rounding.
+                below = (column < estimate + np.array([[-1e-6], [1e-6]]) * self.se[j]).sum() / 2
+                shift = 2 * scipy.special.ndtri((below + 0.5) / (len(column) + 1))
+            bounds[j] = np.quantile(column, scipy.special.ndtr(ends + shift), method="weibull")
+        return 2 * self.coef[:, None] - bounds[:, ::-1] if method == "basic" else bounds
+
+    def _table(self, level: float) -> dict[str, Floats]:
+        lower, upper = self.conf_int(level).T
+        return {"coef": self.coef, "se": self.se, "bias": self.bias, "lower": lower, "upper": upper}
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """Standard errors, biases and intervals, with a count of the resamples that were not ordinary."""
+        table = {name: [format_number(v) for v in values] for name, values in self._table(level).items()}
+        facts = {"Resamples": f"{self.n_resamples:,}", "Intervals": f"{100 * level:.6g}%, bias-corrected percentile"}
+        if self.n_clusters:
+            facts["Clusters"] = f"{self.n_clusters:,}"
+        for label, count, remedy in (
+            ("Separated", self.n_separated, "given their penalised estimate"),
+            ("Collinear", self.n_collinear, "left out for the coefficients that they cannot estimate"),
+            ("Not converged", self.n_failed, "left out"),
+        ):
+            if count:
+                facts[label] = f"{count:,}, {remedy}"
+        notes = []
+        if self.n_separated > 0.05 * self.n_resamples:
+            notes.append(
+                "With so many separated resamples, the intervals of the terms involved can be too short. "
+                'Compare the profile intervals of fit(..., method="firth").'
+            )
+        return Summary(f"{self.kind.capitalize()} bootstrap", facts, {"term": self.names} | table, notes)
+
+    def to_frame(self, level: float = 0.95, backend: str = "pandas") -> Any:
+        """The table of `summary` as a "pandas", "polars" or "pyarrow" frame."""
+        return make_frame({"term": list(self.names)} | self._table(level), backend)
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+
+def bootstrap(
+    fit: Fit,
+    n_resamples: int = 1000,
+    *,
+    kind: str | None = None,
+    seed: Seed = None,
+    threads: int | None = None,
+    progress: bool = True,
+) -> Bootstrap:
+    """Refit a model, by its own method, on resamples of its data.
+
+    Parameters
+    ----------
+    fit : Fit
+    n_resamples : int
+    kind : {"pairs", "cluster", "parametric"}, optional
+        Draw people or whole clusters with replacement, or draw new responses from the fit, which assumes
+        the model. The default is "cluster" if the fit has clusters, "parametric" if its data are
+        separated, and "pairs" otherwise.
+    seed : int or Generator, optional
+        With a seed, the result is the same for any number of threads.
+    threads : int, optional
+    progress : bool
+        Whether long work shows a bar at a terminal.
+
+    Returns
+    -------
+    Bootstrap
+
+    Raises
+    ------
+    InputError
+        The kind would ignore the fit's clusters or sampling weights.
+    SeparationError
+        The data are separated, and the kind only redraws their rows.
+
+    Examples
+    --------
+    >>> import mislogit as ml
+    >>> result = ml.bootstrap(ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40), seed=0)
+    >>> result.kind, result.replicates.shape, result.se.round(1)
+    ('pairs', (1000, 2), array([0.6, 0.2]))
+    """
+    solution = solution_of(fit)
+    most = min(MAX_RESAMPLES, MAX_STORED // len(fit.coef))
+    n_resamples = check_count("n_resamples", n_resamples, 2, most)
+    kind, rng, threads = check_choice("kind", kind, KINDS), make_generator(seed), count_threads(threads)
+    label = "bootstrap" if check_flag("progress", progress) else None
+    if solution.method not in METHODS:
+        raise InputError(f'The bootstrap is not available for method="{solution.method}".')
+    model = solution.data()
+    kind = _valid_kind(fit, model, kind)
+    if kind == "parametric":
+        draw = draw_responses(model, solution.estimate.theta)
+    else:
+        draw = (draw_pairs if kind == "pairs" else draw_clusters)(model.problem)
+    with blas_limit(model.design.k):
+        batches = map_batches(
+            lambda rng, count: _run_batch(solution, model, draw, rng, count),
+            n_resamples,
+            model.design.n,
+            rng,
+            threads,
+            label,
+        )
+    replicates, outcomes = (np.concatenate(parts) for parts in zip(*batches, strict=True))
+    failed = outcomes == FAILED
+    if failed.mean() > 0.5:
+        raise ConvergenceError(
+            f"{failed.sum():,} of {n_resamples:,} resamples could not be fitted. "
+            "Look for extreme values, offsets or weights."
+        )
+    return Bootstrap(
+        kind,
+        fit.names,
+        fit.coef,
+        read_only(replicates),
+        read_only(outcomes == SEPARATED),
+        int((np.isnan(replicates).any(axis=1) & ~failed).sum()),
+        int(failed.sum()),
+        solution.n_clusters if kind == "cluster" else None,
+    )
+
+
+def _valid_kind(fit: Fit, model: Model, kind: str | None) -> str:
+    clustered, separation = "cluster" in model.problem.labels, fit.separation
+    if kind is None:
+        can_simulate = separation.kind != "none" and model.problem.sampling is None
+        kind = "cluster" if clustered else "parametric" if can_simulate else "pairs"
+    if clustered and kind != "cluster":
+        raise InputError(f'A {kind} bootstrap would ignore this fit\'s clusters. Use kind="cluster".')
+    if kind == "cluster" and not clustered:
+        raise InputError('kind="cluster" needs a fit that was made with cluster=.')
+    if kind == "parametric" and model.problem.sampling is not None:
+        raise InputError(
+            "A parametric bootstrap is not valid with sampling weights, since the model describes the "
+            'population and not the sample. Use kind="pairs".'
+        )
+    if kind != "parametric" and separation.kind != "none":
+        other = "" if clustered or model.problem.sampling is not None else ', or use kind="parametric"'
+        raise SeparationError(
+            f"{separation.describe()} Every resample of these rows is separated too, so the spread would be "
+            f"far too small. Merge or remove those terms{other}."
+        )
+    return kind
+
+
+def _run_batch(
+    solution: Solution, model: Model, draw: Draw, rng: "np.random.Generator", count: int
+) -> tuple[Floats, np.ndarray]:
+    responses, weights = draw(rng, count)
+    thetas, outcomes = make_refitter(model, solution.estimate).run(responses, weights)
+    replicates = np.ascontiguousarray(model.scaling.to_user(np.ascontiguousarray(thetas.T)).T)
+    for i in np.flatnonzero((outcomes == UNDECIDED) | (outcomes == FAILED)):
+        problem = replace(
+            model.problem,
+            y=model.problem.y if responses is None else responses[i],
+            weight=model.problem.weight if weights is None else weights[i],
+        )
+        replicates[i], outcomes[i] = _fit_with_care(replace(model, problem=problem, threads=1))
+    return replicates, outcomes
+
+
+def _fit_with_care(resample: Model) -> tuple[Floats, int]:
+    """The estimate and the outcome of a resample that may be collinear or ill-conditioned."""
+    coef, plain = np.full(resample.scaling.width, np.nan), resample.without_basis()
+    span = find_span(plain, (plain.weights > 0).astype(float), rank_tolerance(plain))
+    if not len(span.kept) or not plain.weights.any():
+        return coef, FAILED
+    sound = plain.rescaled(span.scaling(plain.scaling))
+    try:
+        run, separation = estimate_model(replace(sound, firth=False), True, False, TOL, MAX_ITER)
+        if sound.firth and not run.model.firth:
+            run, _ = estimate_model(sound, True, False, TOL, MAX_ITER)
+    except (ConvergenceError, InputError):
+        return coef, FAILED
+    coef[span.kept] = run.model.scaling.to_user(run.newton.theta)
+    if span.null.size:
+        coef[user_vectors(plain.scaling, span.null).any(axis=1)] = np.nan
+    return coef, FINITE if separation is None or separation.kind == "none" else SEPARATED
