@@ -11,6 +11,7 @@ from mislogit.diagnostics.outliers import find_outliers
 from mislogit.diagnostics.remedy import suggest_remedy
 from mislogit.diagnostics.specification import SpecificationTest, score_test
 from mislogit.diagnostics.subject import Subject, subject_of
+from mislogit.effects.influence import influence
 from mislogit.errors import InputError, MislogitError
 from mislogit.model.estimate import estimate_model, read_estimate
 from mislogit.model.result import Fit, solution_of
@@ -206,11 +207,13 @@ def _influential_rows(fit: Fit, threads: int) -> Finding | None:
     if solution.method not in METHODS:
         raise InputError(f'This is not available for method="{solution.method}".')
     assert solution.model is not None
+    if solution.n_clusters and solution.model.problem.trials is not None:
+        raise InputError("Clustered trials may vary more than the model allows. Use mislogit.influence(fit).")
     model, estimate = replace(solution.model, threads=threads), solution.estimate
     if solution.method in ("flic", "flac"):
         run, _ = estimate_model(replace(model, firth=True), True, False, TOL, MAX_ITER)
         model, estimate = run.model, read_estimate(run)
-    outliers = find_outliers(model, estimate, OUTLIER_LEVEL)
+    outliers = find_outliers(model, estimate, influence(fit), OUTLIER_LEVEL)
     if outliers is None:
         return None
     several = len(outliers.rows) > 1

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from mislogit._core import links, products
-from mislogit._core.linalg import inverse_factor
+from mislogit._core.links import probability
 from mislogit._core.replicates import FINITE, SEPARATED
 from mislogit._types import Floats, Indices
+from mislogit.effects.influence import Influence
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
 from mislogit.resampling.draws import make_refitter
@@ -31,56 +31,55 @@ class Outliers:
     pvalue: float
 
 
-def find_outliers(model: Model, estimate: Estimate, level: float) -> Outliers | None:
+def find_outliers(model: Model, estimate: Estimate, influence: Influence, level: float) -> Outliers | None:
     """`estimate` is the maximum of the model's objective."""
-    problem, weight = model.problem, model.weights
-    person = np.minimum(weight, 1 if problem.sampling is None else problem.sampling)
-    rows, outcomes = _candidates(model, estimate, person)
+    problem, weight = model.problem, model.weights.copy()
+    # Frequency weights count copies of a row, and one copy is left out.
+    copies = 1.0 if problem.counts is None else problem.counts
+    if problem.trials is not None:
+        copies = copies / np.maximum(problem.trials, 1)
+    share = np.broadcast_to(1 / np.maximum(copies, 1), weight.shape)
+    rows = _candidates(influence, share, model.design.k)
     if not len(rows):
         return None
-    refitter = make_refitter(model, estimate)
-    events, weight = weight * problem.y, weight.copy()
-    best: Outliers | None = None
-    for count, (row, outcome) in enumerate(zip(rows, outcomes, strict=True), 1):
-        weight[row] -= person[row]
-        events[row] -= person[row] * outcome
-        y = np.clip(events / np.maximum(weight, 1e-300), 0, 1)
-        (theta,), (status,) = refitter.run(y[None], weight[None])
+    total, refitter = float(np.sum(copies)) if np.ndim(copies) else len(weight), make_refitter(model, estimate)
+    best, saturated = None, 0.0
+    for count, row in enumerate(rows[: max(1, int(total / 10))], 1):
+        removed, y = weight[row] * share[row], problem.y[row]
+        weight[row] -= removed
+        saturated -= removed * (scipy.special.entr(y) + scipy.special.entr(1 - y))
+        (theta,), (status,) = refitter.run(weights=weight[None])
         if status not in (FINITE, SEPARATED):
             break
-        eta = model.predictor(theta)
-        rest = replace(model, problem=replace(problem, y=y, weight=weight), firth=False)
-        # The likelihood ratio for giving each of these people a coefficient of their own.
-        gain = (rest.likelihood().at(theta)[0] - estimate.loglik) / max(1, person[rows[:count]].max())
-        pvalue = _bonferroni(model, eta, estimate.total, count, gain)
+        # The likelihood ratio for giving each of these rows a coefficient of its own.
+        rest = replace(model, problem=replace(problem, weight=weight)).likelihood().at(theta)[0]
+        gain = max(0.0, rest + saturated - estimate.loglik)
+        if problem.sampling is not None:
+            gain /= max(1, problem.sampling[rows[:count]].max())
         move = float(np.linalg.norm(estimate.factor @ (theta - estimate.theta)))
-        if move >= LEAST_MOVE and pvalue < (level if best is None else best.pvalue):
-            found = np.unique(rows[:count])
-            best = Outliers(found if problem.kept_rows is None else problem.kept_rows[found], move, pvalue)
+        pvalue = _bonferroni(model, theta, total, count, gain) if move >= LEAST_MOVE else 1
+        if pvalue < (level if best is None else best.pvalue):
+            best = Outliers(np.sort(influence.rows[rows[:count]]), move, pvalue)
     return best
 
 
-def _candidates(model: Model, estimate: Estimate, person: Floats) -> tuple[Indices, Floats]:
-    """The rows and outcomes of the people whose removal moves the estimate most, by one Newton step."""
-    y = model.problem.y
-    variance = products.quadratic(model.sweep(), inverse_factor(estimate.factor))
-    score1, score0, observed1, observed0 = links.outcomes(model.link, model.predictor(estimate.theta))
-    reach = person * np.sqrt(variance)
-    variance *= person
-    moves = np.r_[
-        (y < 1) * reach * score0 / np.maximum(1 - observed0 * variance, 1e-3),
-        (y > 0) * reach * score1 / np.maximum(1 - observed1 * variance, 1e-3),
-    ]
-    cells = np.flatnonzero(moves > LEAST_CANDIDATE)
-    outcomes, rows = np.divmod(cells[np.argsort(-moves[cells], kind="stable")[:MAX_ROWS]], len(y))
-    return rows, outcomes.astype(float)
+def _candidates(influence: Influence, share: Floats, k: int) -> Indices:
+    """The rows of which leaving out this share moves the estimate most, by one step."""
+    leverage = influence.leverage
+    moves = np.sqrt(k * influence.cooks_distance) * share * (1 - leverage) / np.maximum(1 - share * leverage, 1e-9)
+    rows = np.flatnonzero(moves > LEAST_CANDIDATE)
+    return rows[np.argsort(-moves[rows], kind="stable")[:MAX_ROWS]]
 
 
-def _bonferroni(model: Model, eta: Floats, people: float, count: int, gain: float) -> float:
-    """A bound on the chance that some `count` people have outcomes with a probability below exp(-gain)."""
+def _bonferroni(model: Model, theta: Floats, total: float, count: int, gain: float) -> float:
+    """About the most that the chance can be that some `count` of `total` rows gain this much."""
+    sets = scipy.special.binom(total, count)
+    if model.problem.trials is not None and model.problem.trials.max() > 1:
+        return float(sets * max(np.exp(-gain), scipy.special.chdtrc(count, 2 * gain)))
+    limit = np.exp(-gain)
     if count > 1:
-        log_sets = -np.log(people + 1) - scipy.special.betaln(max(people - count, 0) + 1, count + 1)
-        return float(np.exp(min(0, log_sets - gain)))
-    chance, limit = links.probability(model.link, eta), np.exp(-max(gain, 0))
+        return float(sets * limit)
+    # One outcome can be this improbable only in a row whose probability is as extreme.
+    chance = probability(model.link, model.predictor(theta))
     rarer = np.minimum(chance, 1 - chance)
     return float(limit + (model.weights * rarer)[rarer <= limit].sum())
