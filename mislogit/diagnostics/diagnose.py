@@ -124,8 +124,8 @@ def diagnose(fit: Fit, *, seed: Seed = 0, threads: int | None = None) -> Diagnos
     >>> import mislogit as ml
     >>> ml.diagnose(ml.fit([0, 1, 2, 3, 4], [4, 10, 21, 29, 36], trials=40)).ok
     True
-    >>> ml.diagnose(ml.fit([0, 1, 2, 3, 4], [30, 12, 5, 14, 36], trials=40)).kinds
-    ('wrong_model',)
+    >>> ml.diagnose(ml.fit([0, 1, 2, 3, 4], [30, 12, 5, 14, 36], trials=40)).findings[-1].next_call
+    'mislogit.fit("... + I(x0**2)", ...)'
     """
     solution_of(fit)
     rng, threads = make_generator(seed), count_threads(threads)
@@ -133,8 +133,9 @@ def diagnose(fit: Fit, *, seed: Seed = 0, threads: int | None = None) -> Diagnos
     solution_of(fit).data()  # changed or missing data are an error, and not a check to skip
     with serial_blas:
         for kind, check in (
-            ("wrong_model", lambda: _wrong_model(fit, subject_of(fit, threads), rng)),
             ("influential_rows", lambda: _influential_rows(fit, threads)),
+            # Wild rows alone can make a test reject, so they come first.
+            ("wrong_model", lambda: _wrong_model(fit, subject_of(fit, threads), rng)),
         ):
             try:
                 findings.append(check())
@@ -221,6 +222,6 @@ def _influential_rows(fit: Fit, threads: int) -> Finding | None:
         f"The {'rows at positions' if several else 'row at position'} {format_list(outliers.rows)} "
         f"{'have outcomes' if several else 'has an outcome'} that the other rows make implausible, and "
         f"{'move' if several else 'moves'} the estimate by {outliers.move:.1f} standard errors. "
-        "Look for errors in the data."
+        "Look for errors in the data before changing the model."
     )
     return Finding("influential_rows", message, "mislogit.influence(fit)", read_only(outliers.rows))

@@ -6,6 +6,7 @@ toward itself and so hides its own residual. A set counts if the gain in likelih
 bound over all sets of its size.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,24 +27,34 @@ LEAST_MOVE = 1.0
 
 @dataclass(slots=True)
 class Outliers:
-    rows: Indices  # in the user's data
+    rows: Indices
     move: float  # without them, of the combination of coefficients that moves most, in standard errors
     pvalue: float
 
 
 def find_outliers(model: Model, estimate: Estimate, influence: Influence, level: float) -> Outliers | None:
-    """`estimate` is the maximum of the model's objective."""
-    problem, weight = model.problem, model.weights.copy()
+    """`estimate` is the maximum of the model's objective. The rows found are positions in the user's data."""
+    problem, n = model.problem, model.design.n
     # Frequency weights count copies of a row, and one copy is left out.
     copies = 1.0 if problem.counts is None else problem.counts
     if problem.trials is not None:
         copies = copies / np.maximum(problem.trials, 1)
-    share = np.broadcast_to(1 / np.maximum(copies, 1), weight.shape)
-    rows = _candidates(influence, share, model.design.k)
-    if not len(rows):
-        return None
-    total, refitter = float(np.sum(copies)) if np.ndim(copies) else len(weight), make_refitter(model, estimate)
-    best, saturated = None, 0.0
+    share = np.broadcast_to(1 / np.maximum(copies, 1), n)
+    total = float(np.sum(copies)) if np.ndim(copies) else n
+    sets = [
+        found
+        for rows in _candidates(influence, share, model.design.k, total)
+        for found in _leave_out(model, estimate, rows, share, total)
+        if found.pvalue < level
+    ]
+    best = min(sets, key=lambda found: found.pvalue, default=None)
+    return best and replace(best, rows=np.sort(influence.rows[best.rows]))
+
+
+def _leave_out(model: Model, estimate: Estimate, rows: Indices, share: Floats, total: float) -> Iterator[Outliers]:
+    """The first of these rows, then the first two, and so on, where leaving them out moves the estimate."""
+    problem, weight, saturated = model.problem, model.weights.copy(), 0.0
+    refitter = make_refitter(model, estimate)
     for count, row in enumerate(rows[: max(1, int(total / 10))], 1):
         removed, y = weight[row] * share[row], problem.y[row]
         weight[row] -= removed
@@ -55,20 +66,20 @@ def find_outliers(model: Model, estimate: Estimate, influence: Influence, level:
         rest = replace(model, problem=replace(problem, weight=weight)).likelihood().at(theta)[0]
         gain = max(0.0, rest + saturated - estimate.loglik)
         if problem.sampling is not None:
-            gain /= max(1, problem.sampling[rows[:count]].max())
+            gain /= max(1, problem.sampling[rows[:count]].mean())
         move = float(np.linalg.norm(estimate.factor @ (theta - estimate.theta)))
-        pvalue = _bonferroni(model, theta, total, count, gain) if move >= LEAST_MOVE else 1
-        if pvalue < (level if best is None else best.pvalue):
-            best = Outliers(np.sort(influence.rows[rows[:count]]), move, pvalue)
-    return best
+        if move >= LEAST_MOVE:
+            yield Outliers(rows[:count], move, _bonferroni(model, theta, total, count, gain))
 
 
-def _candidates(influence: Influence, share: Floats, k: int) -> Indices:
-    """The rows of which leaving out this share moves the estimate most, by one step."""
+def _candidates(influence: Influence, share: Floats, k: int, total: float) -> Iterator[Indices]:
+    """Rows by their one-step moves, and then by leverage, since wild rows that agree hide each other's moves."""
     leverage = influence.leverage
     moves = np.sqrt(k * influence.cooks_distance) * share * (1 - leverage) / np.maximum(1 - share * leverage, 1e-9)
-    rows = np.flatnonzero(moves > LEAST_CANDIDATE)
-    return rows[np.argsort(-moves[rows], kind="stable")[:MAX_ROWS]]
+    for values, least in ((moves, LEAST_CANDIDATE), (share * leverage, max(0.5 / MAX_ROWS, 5 * k / total))):
+        rows = np.flatnonzero((values > least) & ~np.isnan(moves))
+        if len(rows):
+            yield rows[np.argsort(-values[rows], kind="stable")[:MAX_ROWS]]
 
 
 def _bonferroni(model: Model, theta: Floats, total: float, count: int, gain: float) -> float:

@@ -225,7 +225,7 @@ def score_test(subject: Subject, kind: str, most_cycles: float = MAX_CYCLES) -> 
     else:
         directions = product_directions(subject, kind == "information", most_cycles)
     if not len(directions.pairs):
-        raise InputError("The model has no predictors, so there are no squares or products to test.")
+        raise InputError(SATURATED)
     kernel = directions.kernel(model)
     statistic = float(kernel.statistics(subject.estimate.theta[None], model.problem.y[None])[0])
     if np.isnan(statistic):
@@ -244,12 +244,10 @@ def grouped_test(subject: Subject, count: int) -> Test:
     model = subject.model
     groups = make_groups(model, subject.estimate.theta, model.problem.y, count)
     df, found = group_df(subject, groups), len(groups.size)
+    if groups.distinct <= model.design.k and (df < 1 or groups.statistic < 1e-10):
+        raise InputError(SATURATED)
     if df < 1:
-        raise InputError(
-            SATURATED
-            if groups.distinct <= count
-            else f"Ties leave {found} groups, which the model fits exactly. Ask for more groups."
-        )
+        raise InputError(f"Ties leave {found} groups, which the model fits exactly. Ask for more groups.")
     note = f"Tied probabilities share a group, which leaves {found} of {count}." if found < count else None
     table = {name: read_only(getattr(groups, name)) for name in ("size", "observed", "expected")}
     result = _against_chi2(subject, "hosmer_lemeshow", groups.statistic, df, note, table)

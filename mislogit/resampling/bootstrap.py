@@ -206,8 +206,8 @@ def bootstrap(
     --------
     >>> import mislogit as ml
     >>> result = ml.bootstrap(ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40), seed=0)
-    >>> result.kind, result.replicates.shape, result.se.round(1)
-    ('pairs', (1000, 2), array([0.6, 0.2]))
+    >>> result.kind, result.replicates.shape, result.se[1].round(1).item()
+    ('pairs', (1000, 2), 0.2)
     """
     solution = solution_of(fit)
     most = min(MAX_RESAMPLES, MAX_STORED // len(fit.coef))

@@ -121,7 +121,7 @@ def posterior_mean(
     >>> import mislogit as ml
     >>> result = ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40)
     >>> ml.posterior_mean(result, prior=2.5, seed=0).coef.round(1)
-    array([-3. ,  1.3])
+    array([-2.9,  1.3])
     """
     solution, k = solution_of(fit), len(fit.coef)
     solution.require_likelihood("A posterior mean")

@@ -33,7 +33,7 @@ def test_a_missing_term_is_named_and_adding_it_clears_the_report(extra, term):
 def test_a_wrong_link_is_named():
     X, _ = sample(5000)
     y = np.random.default_rng(1).exponential(size=5000) < np.exp(X @ [1, -0.7, 0.5])
-    finding = ml.diagnose(ml.fit(X, y, cov="model")).findings[0]
+    finding = ml.diagnose(ml.fit(X, y, cov="model")).findings[-1]
     assert 'link="cloglog"' in finding.next_call
     assert 'cov="robust"' in finding.message
     assert ml.diagnose(ml.fit(X, y, link="cloglog")).ok
@@ -73,7 +73,7 @@ def test_too_many_predictors():
 def test_wild_rows_are_found_though_they_mask_themselves(rows, wild, options):
     X, y = sample()
     X[rows, 0], y[rows], X[3, 1] = wild, 0, np.nan
-    finding = ml.diagnose(ml.fit(X, y, missing="drop", **options)).findings[-1]
+    finding = ml.diagnose(ml.fit(X, y, missing="drop", **options)).findings[0]
     assert (finding.kind, finding.rows.tolist()) == ("influential_rows", rows)
 
 

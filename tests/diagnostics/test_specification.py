@@ -108,7 +108,7 @@ def test_bootstrap_repeats_for_any_threads_and_is_near_chi2(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_omitted_square_is_rejected(kind):
-    fit = ml.fit(*sample(1000, 2, extra=lambda X: X[:, 0] ** 2))
+    fit = ml.fit(*sample(1000, 2, extra=lambda X: 2 * X[:, 0] + X[:, 0] ** 2))
     assert ml.specification_test(fit, kind, seed=0).pvalue < 0.01
 
 

@@ -22,7 +22,7 @@ def resampled_rows(fit, count, seed):
     "options", [{}, {"link": "probit"}, {"link": "cloglog"}, *({"method": m} for m in ("firth", "flic", "flac"))]
 )
 def test_each_replicate_is_the_fit_of_its_resample(options):
-    X, y = sample(30, 2, seed=1)
+    X, y = sample(30, 2, seed=1, extra=lambda X: 1.5 * X[:, 0])
     offset = np.sin(np.arange(30))
     fit = ml.fit(X, y, offset=offset, **options)
     result = ml.bootstrap(fit, 150, seed=3)
