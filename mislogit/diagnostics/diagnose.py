@@ -13,9 +13,7 @@ from mislogit.diagnostics.specification import SpecificationTest, score_test
 from mislogit.diagnostics.subject import Subject, subject_of
 from mislogit.effects.influence import influence
 from mislogit.errors import InputError, MislogitError
-from mislogit.model.estimate import estimate_model, read_estimate
 from mislogit.model.result import Fit, solution_of
-from mislogit.model.solver import MAX_ITER, TOL
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_list, format_pvalue
@@ -210,10 +208,7 @@ def _influential_rows(fit: Fit, threads: int) -> Finding | None:
     assert solution.model is not None
     if solution.n_clusters and solution.model.problem.trials is not None:
         raise InputError("Clustered trials may vary more than the model allows. Use mislogit.influence(fit).")
-    model, estimate = replace(solution.model, threads=threads), solution.estimate
-    if solution.method in ("flic", "flac"):
-        run, _ = estimate_model(replace(model, firth=True), True, False, TOL, MAX_ITER)
-        model, estimate = run.model, read_estimate(run)
+    model, estimate = replace(solution.model, threads=threads), solution.firth or solution.estimate
     outliers = find_outliers(model, estimate, influence(fit), OUTLIER_LEVEL)
     if outliers is None:
         return None

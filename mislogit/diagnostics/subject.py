@@ -63,11 +63,10 @@ def subject_of(fit: Fit, threads: int) -> Subject:
         raise SeparationError(
             f"{fit.separation.describe()} No row contradicts the model, so it cannot be tested."
         )
-    separated = fit.separation.kind != "none"
-    if separated and solution.method == "firth":
-        return Subject(model, solution.estimate, True)
-    run, _ = estimate_model(replace(model, firth=separated), True, False, TOL, MAX_ITER)
-    return Subject(replace(run.model, firth=False), read_estimate(run), separated)
+    if fit.separation.kind == "quasi":
+        return Subject(model, solution.firth or solution.estimate, True)
+    run, _ = estimate_model(model, False, False, TOL, MAX_ITER)
+    return Subject(run.model, read_estimate(run), False)
 
 
 def bootstrap_pvalue(

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import scipy
 
-from mislogit._core.replicates import FAILED, FINITE, SEPARATED, UNDECIDED
+from mislogit._core.linalg import cholesky_factor
+from mislogit._core.replicates import FAILED, FINITE, SEPARATED
 from mislogit._types import Floats, Mask
 from mislogit.errors import ConvergenceError, InputError, SeparationError
 from mislogit.model.estimate import estimate_model
 from mislogit.model.model import Model, blas_limit
+from mislogit.model.recalibration import recalibrate
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.solution import Solution
 from mislogit.model.solver import MAX_ITER, TOL
@@ -277,32 +279,49 @@ def _run_batch(
     solution: Solution, model: Model, draw: Draw, rng: "np.random.Generator", count: int
 ) -> tuple[Floats, np.ndarray]:
     responses, weights = draw(rng, count)
-    thetas, outcomes = make_refitter(model, solution.estimate).run(responses, weights)
+    thetas, outcomes = make_refitter(model, solution.firth or solution.estimate).run(responses, weights)
     replicates = np.ascontiguousarray(model.scaling.to_user(np.ascontiguousarray(thetas.T)).T)
-    for i in np.flatnonzero((outcomes == UNDECIDED) | (outcomes == FAILED)):
+    settled = (outcomes == FINITE) | (outcomes == SEPARATED)
+    for i in range(count) if solution.firth else np.flatnonzero(~settled):
         problem = replace(
             model.problem,
             y=model.problem.y if responses is None else responses[i],
             weight=model.problem.weight if weights is None else weights[i],
         )
-        replicates[i], outcomes[i] = _fit_with_care(replace(model, problem=problem, threads=1))
+        resample = replace(model, problem=problem, threads=1)
+        try:
+            if settled[i]:
+                replicates[i] = _reported(solution, resample, thetas[i])
+            else:
+                replicates[i], outcomes[i] = _fit_with_care(solution, resample)
+        except (ConvergenceError, InputError):
+            replicates[i], outcomes[i] = np.nan, FAILED
     return replicates, outcomes
 
 
-def _fit_with_care(resample: Model) -> tuple[Floats, int]:
+def _reported(solution: Solution, resample: Model, theta: Floats) -> Floats:
+    """The user's coefficients at a resample's maximum, after FLIC's or FLAC's correction if there is one."""
+    if solution.firth:
+        likelihood = resample.likelihood()
+        factor = cholesky_factor(likelihood.information(theta, expected=True))[0]
+        if not 0 < likelihood.events < likelihood.total:
+            raise ConvergenceError("With one class there is no finite intercept.")
+        firth = replace(solution.firth, scaling=resample.scaling, theta=theta, factor=factor)
+        theta = recalibrate(resample, firth, solution.method)[0].theta
+    return resample.scaling.to_user(theta)
+
+
+def _fit_with_care(solution: Solution, resample: Model) -> tuple[Floats, int]:
     """The estimate and the outcome of a resample that may be collinear or ill-conditioned."""
     coef, plain = np.full(resample.scaling.width, np.nan), resample.without_basis()
     span = find_span(plain, (plain.weights > 0).astype(float), rank_tolerance(plain))
     if not len(span.kept) or not plain.weights.any():
         return coef, FAILED
     sound = plain.rescaled(span.scaling(plain.scaling))
-    try:
-        run, separation = estimate_model(replace(sound, firth=False), True, False, TOL, MAX_ITER)
-        if sound.firth and not run.model.firth:
-            run, _ = estimate_model(sound, True, False, TOL, MAX_ITER)
-    except (ConvergenceError, InputError):
-        return coef, FAILED
-    coef[span.kept] = run.model.scaling.to_user(run.newton.theta)
+    run, separation = estimate_model(replace(sound, firth=False), True, False, TOL, MAX_ITER)
+    if sound.firth and not run.model.firth:
+        run, _ = estimate_model(sound, True, False, TOL, MAX_ITER)
+    coef[span.kept] = _reported(solution, run.model, run.newton.theta)
     if span.null.size:
         coef[user_vectors(plain.scaling, span.null).any(axis=1)] = np.nan
     return coef, FINITE if separation is None or separation.kind == "none" else SEPARATED
