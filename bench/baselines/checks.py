@@ -51,7 +51,9 @@ def posterior_on_grid(Z, y, log_prior, axes, link="logit"):
     """The mean and the standard deviation, over the product of evenly spaced `axes`."""
     points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(axes))
     eta = points @ Z.T
-    log_density = np.where(y == 1, LAWS[link].logcdf(eta), LAWS[link].logsf(eta)).sum(axis=1) + log_prior(points)
+    log_density = np.where(y == 1, LAWS[link].logcdf(eta), LAWS[link].logsf(eta)).sum(axis=1) + log_prior(
+        points
+    )
     weights = special.softmax(log_density)
     mean = weights @ points
     return mean, np.sqrt(weights @ (points - mean) ** 2)

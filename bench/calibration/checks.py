@@ -100,7 +100,9 @@ def cluster_misses(rng, count):
 
 def size(kind, design, n, replications=2000, link="logit"):
     name = f"size, {kind}, {design}, n = {n:,}" + ("" if link == "logit" else f", {link}")
-    return Study(name, partial(rejects, kind=kind, design=design, n=n, truth=link, link=link), replications, 0, 0.065)
+    return Study(
+        name, partial(rejects, kind=kind, design=design, n=n, truth=link, link=link), replications, 0, 0.065
+    )
 
 
 def power(kind, truth, design, least):
@@ -126,14 +128,32 @@ STUDIES = [
     power("link", "Cauchy", "5 normal", 0.82),
     *(
         Study(f"false alarm, {design}, n = {n:,}", partial(alarms, design=design, n=n), 1000, 0, 0.1)
-        for design, n in [*SMALL, ("2 normal", 50), ("20 normal", 1000), ("lognormal", 20_000), ("20 normal, rare", 20_000)]
+        for design, n in [
+            *SMALL,
+            ("2 normal", 50),
+            ("20 normal", 1000),
+            ("lognormal", 20_000),
+            ("20 normal, rare", 20_000),
+        ]
     ),
     *(
         Study(f"detection, {fault}", partial(detects, fault=fault), 100, least, 1)
-        for fault, least in [("square", 0.7), ("interaction", 0.8), ("cloglog", 0.5), ("Cauchy", 0.7), ("wild row", 0.95)]
+        for fault, least in [
+            ("square", 0.7),
+            ("interaction", 0.8),
+            ("cloglog", 0.5),
+            ("Cauchy", 0.7),
+            ("wild row", 0.95),
+        ]
     ),
     *(
-        Study(f"bootstrap misses, {kind}, {design}, n = 200", partial(misses, kind=kind, design=design, n=200), 500, 0, 0.065)
+        Study(
+            f"bootstrap misses, {kind}, {design}, n = 200",
+            partial(misses, kind=kind, design=design, n=200),
+            500,
+            0,
+            0.065,
+        )
         for kind in ("pairs", "parametric")
         for design in ("5 normal", "rare events")
     ),

@@ -82,8 +82,17 @@ NOISY = {"tolerance": 0.15, "error": ratio_error}
 FITS = {"20 default fits": twenty_fits}
 
 RACES = [
-    Race("bootstrap, 1,000 of 1,000 x 10", small, our_bootstrap, {"statsmodels loop": statsmodels_loop}, 30, **NOISY),
-    Race("bootstrap baseline, 1,000 of 1,000 x 10", small, our_bootstrap, {"NumPy loop": numpy_loop}, **NOISY),
+    Race(
+        "bootstrap, 1,000 of 1,000 x 10",
+        small,
+        our_bootstrap,
+        {"statsmodels loop": statsmodels_loop},
+        30,
+        **NOISY,
+    ),
+    Race(
+        "bootstrap baseline, 1,000 of 1,000 x 10", small, our_bootstrap, {"NumPy loop": numpy_loop}, **NOISY
+    ),
     Race("information statistic, 1,000 x 10", small, our_information_test, {"NumPy": numpy_information_test}),
     Race("diagnose, 100,000 x 20, right model", large, our_diagnose, FITS, 1),
     Race("diagnose, 100,000 x 20, with findings", partial(faulty_data, 100_000, 20), our_diagnose, FITS, 1),

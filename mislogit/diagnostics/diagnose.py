@@ -84,7 +84,9 @@ class Diagnosis:
     def summary(self) -> Summary:
         """Each finding with the call to make next, and which other checks were made."""
         facts = {LABELS[f.kind]: f"{f.message} Next: {f.next_call}" for f in self.findings}
-        if clear := [label.lower() for kind, label in LABELS.items() if kind not in (*self.kinds, *self.skipped)]:
+        if clear := [
+            label.lower() for kind, label in LABELS.items() if kind not in (*self.kinds, *self.skipped)
+        ]:
             facts["No sign of"] = ", ".join(clear)
         notes = [f"Not checked: {LABELS[kind].lower()}. {reason}" for kind, reason in self.skipped.items()]
         count = len(self.findings)
@@ -146,7 +148,9 @@ def _separation(fit: Fit) -> Finding | None:
     separation = fit.separation
     if separation.kind == "none":
         return None
-    advice = "The penalty alone keeps those estimates finite, so report their intervals, or merge rare levels."
+    advice = (
+        "The penalty alone keeps those estimates finite, so report their intervals, or merge rare levels."
+    )
     return Finding("separation", f"{separation.describe()} {advice}", "fit.conf_int()", separation.rows)
 
 
@@ -188,7 +192,9 @@ def _wrong_model(fit: Fit, subject: Subject, rng: "np.random.Generator") -> Find
     if not rejections:
         return None
 
-    evidence = "; ".join(f"{kind} test, p = {format_pvalue(test.pvalue)}" for kind, test in rejections.items())
+    evidence = "; ".join(
+        f"{kind} test, p = {format_pvalue(test.pvalue)}" for kind, test in rejections.items()
+    )
     advice, call = suggest_remedy(subject, tuple(rejections))
     message = f"The data contradict the model ({evidence}). {advice}"
     covariance = solution_of(fit).covariance

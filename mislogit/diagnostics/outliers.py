@@ -51,7 +51,9 @@ def find_outliers(model: Model, estimate: Estimate, influence: Influence, level:
     return best and replace(best, rows=np.sort(influence.rows[best.rows]))
 
 
-def _leave_out(model: Model, estimate: Estimate, rows: Indices, share: Floats, total: float) -> Iterator[Outliers]:
+def _leave_out(
+    model: Model, estimate: Estimate, rows: Indices, share: Floats, total: float
+) -> Iterator[Outliers]:
     """The first of these rows, then the first two, and so on, where leaving them out moves the estimate."""
     problem, weight, saturated = model.problem, model.weights.copy(), 0.0
     refitter = make_refitter(model, estimate)
@@ -75,7 +77,12 @@ def _leave_out(model: Model, estimate: Estimate, rows: Indices, share: Floats, t
 def _candidates(influence: Influence, share: Floats, k: int, total: float) -> Iterator[Indices]:
     """Rows by their one-step moves, and then by leverage, since wild rows that agree hide each other's moves."""
     leverage = influence.leverage
-    moves = np.sqrt(k * influence.cooks_distance) * share * (1 - leverage) / np.maximum(1 - share * leverage, 1e-9)
+    moves = (
+        np.sqrt(k * influence.cooks_distance)
+        * share
+        * (1 - leverage)
+        / np.maximum(1 - share * leverage, 1e-9)
+    )
     for values, least in ((moves, LEAST_CANDIDATE), (share * leverage, max(0.5 / MAX_ROWS, 5 * k / total))):
         rows = np.flatnonzero((values > least) & ~np.isnan(moves))
         if len(rows):

@@ -17,7 +17,10 @@ def suggest_remedy(subject: Subject, rejecting: tuple[str, ...]) -> tuple[str, s
     link_gain, link = _best_other_link(subject) if "link" in rejecting else (0.0, "")
     gain, left, right = strongest_product(subject) if subject.model.scaling.slopes else (0.0, "", "")
     if link_gain >= LINK_GAIN and link_gain - LINK_GAIN >= gain - PRODUCT_GAIN:
-        return f"The {link} link lowers the deviance by {link_gain:,.1f}.", f'mislogit.fit(..., link="{link}")'
+        return (
+            f"The {link} link lowers the deviance by {link_gain:,.1f}.",
+            f'mislogit.fit(..., link="{link}")',
+        )
     if gain < PRODUCT_GAIN:
         return (
             "No single square, product or other link mends it, so see at which risks it fails.",

@@ -172,9 +172,13 @@ class Test:
     trusts_chi2: bool
     kernel: AddedColumns | None = None
 
-    def bootstrapped(self, n_resamples: int, rng: "np.random.Generator", label: str | None) -> SpecificationTest:
+    def bootstrapped(
+        self, n_resamples: int, rng: "np.random.Generator", label: str | None
+    ) -> SpecificationTest:
         result = self.result
-        pvalue, count = bootstrap_pvalue(self.subject, self.statistics, result.statistic, n_resamples, rng, label)
+        pvalue, count = bootstrap_pvalue(
+            self.subject, self.statistics, result.statistic, n_resamples, rng, label
+        )
         return replace(result, pvalue=pvalue, reference="bootstrap", n_resamples=count)
 
     def refined(
@@ -237,7 +241,9 @@ def score_test(subject: Subject, kind: str, most_cycles: float = MAX_CYCLES) -> 
         )
     result = _against_chi2(subject, kind, statistic, kernel.rank, directions.note, {})
     trusts_chi2 = kind == "link" and _is_roomy(subject)
-    return Test(subject, result, partial(directions.statistics, model), directions.cycles(model), trusts_chi2, kernel)
+    return Test(
+        subject, result, partial(directions.statistics, model), directions.cycles(model), trusts_chi2, kernel
+    )
 
 
 def grouped_test(subject: Subject, count: int) -> Test:
@@ -252,4 +258,6 @@ def grouped_test(subject: Subject, count: int) -> Test:
     table = {name: read_only(getattr(groups, name)) for name in ("size", "observed", "expected")}
     result = _against_chi2(subject, "hosmer_lemeshow", groups.statistic, df, note, table)
     trusts_chi2 = _is_roomy(subject) and groups.variance.min() >= 1
-    return Test(subject, result, partial(group_statistics, model, count), 2e5 + 200 * model.design.n, trusts_chi2)
+    return Test(
+        subject, result, partial(group_statistics, model, count), 2e5 + 200 * model.design.n, trusts_chi2
+    )

@@ -142,7 +142,10 @@ class Bootstrap:
     def summary(self, level: float = 0.95) -> Summary:
         """Standard errors, biases and intervals, with a count of the resamples that were not ordinary."""
         table = {name: [format_number(v) for v in values] for name, values in self._table(level).items()}
-        facts = {"Resamples": f"{self.n_resamples:,}", "Intervals": f"{100 * level:.6g}%, bias-corrected percentile"}
+        facts = {
+            "Resamples": f"{self.n_resamples:,}",
+            "Intervals": f"{100 * level:.6g}%, bias-corrected percentile",
+        }
         if self.n_clusters:
             facts["Clusters"] = f"{self.n_clusters:,}"
         for label, count, remedy in (

@@ -66,13 +66,17 @@ def _draw_units(units: int, unit_of_row: np.ndarray | None, weight: Floats | Non
 
 def has_whole_counts(problem: Problem) -> bool:
     counts = problem.counts
-    return counts is None or bool(((abs(counts - np.rint(counts)) <= 1e-9 * counts) & (counts < MAX_PEOPLE)).all())
+    return counts is None or bool(
+        ((abs(counts - np.rint(counts)) <= 1e-9 * counts) & (counts < MAX_PEOPLE)).all()
+    )
 
 
 def draw_responses(model: Model, theta: Floats) -> Draw:
     """New outcomes from the fitted probabilities."""
     if not has_whole_counts(model.problem):
-        raise InputError("A parametric bootstrap needs whole numbers of people, and freq_weights has fractions.")
+        raise InputError(
+            "A parametric bootstrap needs whole numbers of people, and freq_weights has fractions."
+        )
     chance, counts = probability(model.link, model.predictor(theta)), model.problem.counts
     people = None if counts is None else np.rint(counts).astype(np.int64)
 

@@ -62,9 +62,14 @@ class PosteriorMean:
 
     def summary(self) -> Summary:
         """The means, with their Monte Carlo errors."""
-        facts = {"Prior": self.prior, "Draws": f"{self.n_draws:,}, worth {self.effective_draws:,.0f} unweighted"}
+        facts = {
+            "Prior": self.prior,
+            "Draws": f"{self.n_draws:,}, worth {self.effective_draws:,.0f} unweighted",
+        }
         table = {name: [format_number(v) for v in values] for name, values in self._table().items()}
-        note = "sd assumes the model. If that is wrong, the fit's robust standard errors apply to these means."
+        note = (
+            "sd assumes the model. If that is wrong, the fit's robust standard errors apply to these means."
+        )
         return Summary("Posterior mean", facts, {"term": self.names} | table, [note])
 
     def to_frame(self, backend: str = "pandas") -> Any:
@@ -128,7 +133,9 @@ def posterior_mean(
     if solution.method not in METHODS:
         raise InputError(f'A posterior mean is not available for method="{solution.method}".')
     if k > MAX_COEFFICIENTS:
-        raise InputError(f"A posterior mean may have {MAX_COEFFICIENTS} coefficients, and this fit has {k:,}.")
+        raise InputError(
+            f"A posterior mean may have {MAX_COEFFICIENTS} coefficients, and this fit has {k:,}."
+        )
     estimate, prior = solution.estimate, as_prior(prior, k, solution.estimate.scaling.intercept)
     rng, threads = make_generator(seed), count_threads(threads)
     label = "posterior mean" if check_flag("progress", progress) else None
@@ -164,7 +171,9 @@ def posterior_mean(
 def _require_mean(fit: Fit, prior: Prior) -> None:
     advice = "Use a prior that has a mean on every slope, such as prior=2.5"
     if fit.link == "cauchit" and (prior.jeffreys or not prior.has_mean):
-        raise InputError(f"The cauchit likelihood's tails are too heavy to ensure a posterior mean. {advice}.")
+        raise InputError(
+            f"The cauchit likelihood's tails are too heavy to ensure a posterior mean. {advice}."
+        )
     if not prior.has_mean and fit.separation.kind != "none":
         raise SeparationError(
             f'{fit.separation.describe()} This prior then gives no posterior mean. {advice}, or "jeffreys".'
@@ -186,7 +195,13 @@ class _Sampler:
     """Mirrored draws from a t law, whose tails outlast those of a log-concave posterior."""
 
     def __init__(
-        self, model: Model, prior: Prior, theta: Floats, factor: Floats, rng: "np.random.Generator", threads: int
+        self,
+        model: Model,
+        prior: Prior,
+        theta: Floats,
+        factor: Floats,
+        rng: "np.random.Generator",
+        threads: int,
     ) -> None:
         self.model, self.prior, self.rng, self.threads = model, prior, rng, threads
         self.df = 4 + len(theta)
@@ -194,7 +209,9 @@ class _Sampler:
         scale, contrasts = np.sqrt(prior.precision), coefficient_contrasts(model.scaling)
         rotation, triangle = np.linalg.qr(np.r_[factor, scale[:, None] * contrasts])
         self.root = inverse_factor(np.ascontiguousarray(triangle))
-        self.centre = theta + self.root @ (rotation[len(theta) :].T @ (scale * (prior.mean - contrasts @ theta)))
+        self.centre = theta + self.root @ (
+            rotation[len(theta) :].T @ (scale * (prior.mean - contrasts @ theta))
+        )
 
     def draw(self, pairs: int, label: str | None = None) -> tuple[Floats, Floats]:
         """Points in the solver's coordinates, and their log weights."""
@@ -211,7 +228,9 @@ class _Sampler:
             self.threads,
             label,
         )
-        return thetas, np.nan_to_num(np.concatenate(values), nan=-np.inf, neginf=-np.inf) + log_prior - log_proposal
+        return thetas, np.nan_to_num(
+            np.concatenate(values), nan=-np.inf, neginf=-np.inf
+        ) + log_prior - log_proposal
 
     def adapt(self, final_pairs: int) -> None:
         """Move the proposal to the weighted draws' moments, until that stops helping."""

@@ -60,7 +60,9 @@ def _from_distribution(law: Any, k: int, intercept: bool) -> Prior:
             raise InputError(f"The prior has {law.dim} dimensions, and the fit has {k} coefficients.")
         if isinstance(getattr(law, "cov", None), np.ndarray):
             mean, precision = law.mean, 1 / np.diag(law.cov)
-        return Prior(name, lambda coef: _checked(law.logpdf(coef)), mean, precision, getattr(law, "df", 2) > 1)
+        return Prior(
+            name, lambda coef: _checked(law.logpdf(coef)), mean, precision, getattr(law, "df", 2) > 1
+        )
     try:
         low, middle, high = (np.asarray(law.ppf(share), dtype=float) for share in (0.16, 0.5, 0.84))
     except (AttributeError, TypeError):

@@ -43,7 +43,9 @@ def test_score_tests_match_the_baseline(kind, link, intercept, shift):
     statistic, df, excess = score_test(Z, y, Z @ fit.coef + offset, kind, link)
     assert chi2_test(fit, kind)[:2] == pytest.approx((statistic, df), rel=1e-5)
     subject = subject_of(fit, 1)
-    assert prepare(subject, kind).kernel.excess_variance(subject.estimate.theta) == pytest.approx(excess, rel=1e-4)
+    assert prepare(subject, kind).kernel.excess_variance(subject.estimate.theta) == pytest.approx(
+        excess, rel=1e-4
+    )
 
 
 def test_hosmer_lemeshow_matches_the_baseline():

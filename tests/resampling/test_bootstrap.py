@@ -19,7 +19,8 @@ def resampled_rows(fit, count, seed):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"link": "probit"}, {"link": "cloglog"}, *({"method": m} for m in ("firth", "flic", "flac"))]
+    "options",
+    [{}, {"link": "probit"}, {"link": "cloglog"}, *({"method": m} for m in ("firth", "flic", "flac"))],
 )
 def test_each_replicate_is_the_fit_of_its_resample(options):
     X, y = sample(30, 2, seed=1, extra=lambda X: 1.5 * X[:, 0])
@@ -27,7 +28,9 @@ def test_each_replicate_is_the_fit_of_its_resample(options):
     fit = ml.fit(X, y, offset=offset, **options)
     result = ml.bootstrap(fit, 150, seed=3)
     with warnings.catch_warnings(action="ignore"):
-        fits = [ml.fit(X[r], y[r], offset=offset[r], cov=None, **options) for r in resampled_rows(fit, 150, 3)]
+        fits = [
+            ml.fit(X[r], y[r], offset=offset[r], cov=None, **options) for r in resampled_rows(fit, 150, 3)
+        ]
     assert result.separated.tolist() == [each.separation.kind != "none" for each in fits]
     assert result.n_separated > 0
     assert result.replicates == pytest.approx(np.array([each.coef for each in fits]), abs=1e-3)
