@@ -52,6 +52,9 @@ cdef class Refitter:
             self.plain.watch, self.plain.max_iter = False, FURTHER_STEPS
             status = self.plain.iterate()
             self.plain.watch, self.plain.max_iter = True, MAX_ITER
+        if status == CONVERGED and not self.plain.certified:
+            # A wild value needs a shorter last step for the proof than for the tolerance.
+            status = self.plain.iterate()
         if status == CONVERGED and self.plain.certified:
             outcome = FINITE
         if outcome == FINITE and not self.firth:

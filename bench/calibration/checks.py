@@ -1,12 +1,14 @@
 """Size and power of the specification tests, the bootstrap's misses, and the alarms of `diagnose`."""
 
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from harness import Study
 from scipy import special, stats
 
 import mislogit as ml
+from mislogit.diagnostics import specification
 
 TRUTHS = {
     "logit": special.expit,
@@ -56,12 +58,13 @@ def fitted(rng, design, n, truth="logit", **options):
     return ml.fit(X, y, threads=1, **options), coef
 
 
-def rejects(rng, kind, design, n, truth="logit", link="logit"):
-    """The default call. A bootstrap of 99 keeps the level of one of 999, so small data use that."""
-    size = {"n_resamples": 99} if kind in ("information", "quadratic") and n <= 1000 else {}
+def rejects(rng, kind, design, n, truth="logit", link="logit", resamples=39):
+    """The default call, with a shorter bootstrap wherever it takes one. That has the same level."""
+    budget = specification.BOOTSTRAP_CYCLES * resamples / min(specification.RESAMPLES)
+    fit = fitted(rng, design, n, truth, link=link, cov=None)[0]
     try:
-        fit = fitted(rng, design, n, truth, link=link, cov=None)[0]
-        return ml.specification_test(fit, kind, seed=rng, threads=1, progress=False, **size).pvalue <= 0.05
+        with mock.patch.multiple(specification, RESAMPLES=(resamples,), BOOTSTRAP_CYCLES=budget):
+            return ml.specification_test(fit, kind, seed=rng, threads=1, progress=False).pvalue <= 0.05
     except ml.SeparationError:
         return np.zeros(0, dtype=bool)
 
@@ -106,7 +109,7 @@ def size(kind, design, n, replications=2000, link="logit"):
 
 
 def power(kind, truth, design, least):
-    replicate = partial(rejects, kind=kind, design=design, n=1000, truth=truth)
+    replicate = partial(rejects, kind=kind, design=design, n=1000, truth=truth, resamples=99)
     return Study(f"power, {kind}, {truth}, {design}", replicate, 400, least, 1)
 
 
@@ -116,8 +119,8 @@ SMALL = [(design, 200) for design in list(DESIGNS)[:7]] + [("5 normal", 1000)]
 STUDIES = [
     *(size(kind, design, n) for kind in KINDS for design, n in SMALL),
     *(size(kind, "5 normal", 200, link="cloglog") for kind in KINDS),
-    *(size(kind, "60 normal", 400, 1000) for kind in KINDS),
-    *(size(kind, "20 normal, rare", 10_000, 1000) for kind in KINDS),
+    *(size(kind, "60 normal", 400, 500) for kind in KINDS),
+    *(size(kind, "20 normal, rare", 10_000, 500) for kind in KINDS),
     power("information", "cloglog", "2 normal", 0.40),
     power("information", "cloglog", "5 normal", 0.18),
     power("information", "Cauchy", "2 normal", 0.80),

@@ -148,9 +148,7 @@ def _separation(fit: Fit) -> Finding | None:
     separation = fit.separation
     if separation.kind == "none":
         return None
-    advice = (
-        "The penalty alone keeps those estimates finite, so report their intervals, or merge rare levels."
-    )
+    advice = "The penalty alone keeps those estimates finite, so report intervals, or merge rare levels."
     return Finding("separation", f"{separation.describe()} {advice}", "fit.conf_int()", separation.rows)
 
 
@@ -214,7 +212,7 @@ def _influential_rows(fit: Fit, threads: int) -> Finding | None:
     assert solution.model is not None
     if solution.n_clusters and solution.model.problem.trials is not None:
         raise InputError("Clustered trials may vary more than the model allows. Use mislogit.influence(fit).")
-    model, estimate = replace(solution.model, threads=threads), solution.firth or solution.estimate
+    model, estimate = replace(solution.model, threads=threads), solution.sandwich_estimate
     outliers = find_outliers(model, estimate, influence(fit), OUTLIER_LEVEL)
     if outliers is None:
         return None

@@ -14,6 +14,10 @@ from mislogit.model.model import Model
 TIE = 1e-9  # linear predictors this close differ only by rounding
 
 
+def binomial_variance(size: Floats, expected: Floats) -> Floats:
+    return np.maximum(expected * (1 - expected / size), 1e-12)
+
+
 @dataclass(slots=True)
 class Groups:
     of_row: Indices
@@ -24,7 +28,7 @@ class Groups:
 
     @property
     def variance(self) -> Floats:
-        return np.maximum(self.expected * (1 - self.expected / self.size), 1e-12)
+        return binomial_variance(self.size, self.expected)
 
     @property
     def statistic(self) -> float:
@@ -32,7 +36,7 @@ class Groups:
 
 
 def make_groups(model: Model, theta: Floats, y: Floats, count: int) -> Groups:
-    """Cut at the people's quantiles, or give each distinct value a group if there are no more than `count`."""
+    """Cut at the people's quantiles, or give each distinct value a group if there are at most `count`."""
     eta, weight = model.predictor(theta), model.weights
     if model.problem.weight is None:
         ranked, people = np.sort(eta), np.arange(1.0, len(eta) + 1)

@@ -43,8 +43,8 @@ def find_outliers(model: Model, estimate: Estimate, influence: Influence, level:
     total = float(np.sum(copies)) if np.ndim(copies) else n
     sets = [
         found
-        for rows in _candidates(influence, share, model.design.k, total)
-        for found in _leave_out(model, estimate, rows, share, total)
+        for rows, pool in _candidates(influence, share, model.design.k, total)
+        for found in _leave_out(model, estimate, rows, share, pool)
         if found.pvalue < level
     ]
     best = min(sets, key=lambda found: found.pvalue, default=None)
@@ -52,12 +52,12 @@ def find_outliers(model: Model, estimate: Estimate, influence: Influence, level:
 
 
 def _leave_out(
-    model: Model, estimate: Estimate, rows: Indices, share: Floats, total: float
+    model: Model, estimate: Estimate, rows: Indices, share: Floats, pool: float
 ) -> Iterator[Outliers]:
     """The first of these rows, then the first two, and so on, where leaving them out moves the estimate."""
     problem, weight, saturated = model.problem, model.weights.copy(), 0.0
     refitter = make_refitter(model, estimate)
-    for count, row in enumerate(rows[: max(1, int(total / 10))], 1):
+    for count, row in enumerate(rows, 1):
         removed, y = weight[row] * share[row], problem.y[row]
         weight[row] -= removed
         saturated -= removed * (scipy.special.entr(y) + scipy.special.entr(1 - y))
@@ -71,27 +71,30 @@ def _leave_out(
             gain /= max(1, problem.sampling[rows[:count]].mean())
         move = float(np.linalg.norm(estimate.factor @ (theta - estimate.theta)))
         if move >= LEAST_MOVE:
-            yield Outliers(rows[:count], move, _bonferroni(model, theta, total, count, gain))
+            yield Outliers(rows[:count], move, _bonferroni(model, theta, pool, count, gain))
 
 
-def _candidates(influence: Influence, share: Floats, k: int, total: float) -> Iterator[Indices]:
-    """Rows by their one-step moves, and then by leverage, since wild rows that agree hide each other's moves."""
+def _candidates(influence: Influence, share: Floats, k: int, total: float) -> Iterator[tuple[Indices, float]]:
+    """Lists of rows to leave out in turn, each with the number of rows that could have come in it."""
     leverage = influence.leverage
-    moves = (
-        np.sqrt(k * influence.cooks_distance)
-        * share
-        * (1 - leverage)
-        / np.maximum(1 - share * leverage, 1e-9)
-    )
-    for values, least in ((moves, LEAST_CANDIDATE), (share * leverage, max(0.5 / MAX_ROWS, 5 * k / total))):
+    moves = np.sqrt(k * influence.cooks_distance) * share * (1 - leverage)
+    moves /= np.maximum(1 - share * leverage, 1e-9)
+    # Wild rows that agree hide each other's moves, but not their leverage, which few rows can have.
+    for values, least, pool in (
+        (moves, LEAST_CANDIDATE, total),
+        (share * leverage, max(0.5 / MAX_ROWS, 5 * k / total), min(total, 3 * MAX_ROWS)),
+    ):
         rows = np.flatnonzero((values > least) & ~np.isnan(moves))
         if len(rows):
-            yield rows[np.argsort(-values[rows], kind="stable")[:MAX_ROWS]]
+            yield (
+                rows[np.argsort(-values[rows], kind="stable")[: int(np.clip(total / 10, 1, MAX_ROWS))]],
+                pool,
+            )
 
 
-def _bonferroni(model: Model, theta: Floats, total: float, count: int, gain: float) -> float:
-    """About the most that the chance can be that some `count` of `total` rows gain this much."""
-    sets = scipy.special.binom(total, count)
+def _bonferroni(model: Model, theta: Floats, pool: float, count: int, gain: float) -> float:
+    """About the most that the chance can be that some `count` of `pool` rows gain this much."""
+    sets = scipy.special.binom(pool, count)
     if model.problem.trials is not None and model.problem.trials.max() > 1:
         return float(sets * max(np.exp(-gain), scipy.special.chdtrc(count, 2 * gain)))
     limit = np.exp(-gain)

@@ -11,8 +11,8 @@ import scipy
 from mislogit._core.added import AddedColumns
 from mislogit._types import Floats
 from mislogit.diagnostics.directions import MAX_CYCLES, link_directions, product_directions
-from mislogit.diagnostics.grouping import group_df, group_statistics, make_groups
-from mislogit.diagnostics.subject import SATURATED, Statistics, Subject, bootstrap_pvalue, subject_of
+from mislogit.diagnostics.grouping import binomial_variance, group_df, group_statistics, make_groups
+from mislogit.diagnostics.subject import SATURATED, Statistics, Subject, simulate, subject_of
 from mislogit.errors import ConvergenceError, InputError
 from mislogit.model.result import Fit
 from mislogit.report.frame import make_frame
@@ -29,6 +29,7 @@ TITLES = {
     "hosmer_lemeshow": "Hosmer-Lemeshow test",
 }
 RESAMPLES = (999, 499, 199)  # the default is the first of these that fits in the budget
+FEW_RESAMPLES = 20
 BOOTSTRAP_CYCLES = 6e9
 MAX_GROUPS = 1000
 
@@ -169,42 +170,58 @@ class Test:
     result: SpecificationTest
     statistics: Statistics
     cycles: float  # for one statistic
-    trusts_chi2: bool
     kernel: AddedColumns | None = None
 
-    def bootstrapped(
-        self, n_resamples: int, rng: "np.random.Generator", label: str | None
-    ) -> SpecificationTest:
-        result = self.result
-        pvalue, count = bootstrap_pvalue(
-            self.subject, self.statistics, result.statistic, n_resamples, rng, label
-        )
-        return replace(result, pvalue=pvalue, reference="bootstrap", n_resamples=count)
+    @property
+    def trusts_chi2(self) -> bool:
+        if self.subject.separated or self.subject.crowded:
+            return False
+        return self.result.kind == "link" if self.kernel else self._group_variances().min() >= 0.5
+
+    def bootstrapped(self, count: int, rng: "np.random.Generator", label: str | None) -> SpecificationTest:
+        values = simulate(self.subject, self.statistics, count, rng, label)
+        # Discrete data repeat the observed value, up to rounding.
+        larger = int((values >= self.result.statistic * (1 - 1e-6) - 1e-12).sum())
+        pvalue = (1 + larger) / (1 + len(values))
+        return replace(self.result, pvalue=pvalue, reference="bootstrap", n_resamples=len(values))
 
     def refined(
         self, sizes: tuple[int, ...], most_cycles: float, rng: "np.random.Generator", label: str | None
     ) -> SpecificationTest:
-        """The first bootstrap of these sizes that fits in the budget, or else `scaled`."""
-        if not has_whole_counts(self.subject.model.problem):
-            return self.scaled("A bootstrap needs whole numbers of people")
+        """The first bootstrap of these sizes that fits in the budget, or else a scaled chi-squared."""
+        result, can_draw = self.result, has_whole_counts(self.subject.model.problem)
         for size in sizes:
-            if size * (self.cycles + self.subject.refit_cycles) <= most_cycles:
+            if can_draw and size * (self.cycles + self.subject.refit_cycles) <= most_cycles:
                 return self.bootstrapped(size, rng, label)
-        return self.scaled('A bootstrap (reference="bootstrap") would take long')
+        reason = '(reference="bootstrap") would take long' if can_draw else "needs whole numbers of people"
+        note = (
+            f"A bootstrap {reason}, so the reference is asymptotic: chi-squared, scaled to the statistic's "
+        )
+        # A law with a very long tail has low quantiles at usual levels, so scaling may only raise the p-value.
+        pvalue, moments = max(result.pvalue, self._pvalue_by_variance()), "variance."
+        if can_draw and self.subject.crowded:
+            values = simulate(self.subject, self.statistics, FEW_RESAMPLES, rng, label)
+            by_mean = scipy.special.fdtrc(
+                result.df, len(values) * result.df, result.statistic / values.mean()
+            )
+            pvalue, moments = (
+                max(pvalue, float(by_mean)),
+                f"variance, or its mean in {len(values)} resamples.",
+            )
+        return replace(result, pvalue=pvalue, reference="scaled chi2", notes=(*result.notes, note + moments))
 
-    def scaled(self, reason: str) -> SpecificationTest:
+    def _pvalue_by_variance(self) -> float:
         """Rare events and long-tailed predictors give the statistic more variance than chi-squared has."""
         result = self.result
-        if self.kernel is not None:
+        if self.kernel:
             excess = self.kernel.excess_variance(self.subject.estimate.theta)
         else:
-            size, expected = result.groups["size"], result.groups["expected"]
-            excess = float((1 / np.maximum(expected * (1 - expected / size), 1e-12) - 6 / size).sum())
+            excess = float((1 / self._group_variances() - 6 / result.groups["size"]).sum())
         scale = max(1, 1 + excess / (2 * result.df))
-        # A law with a very long tail has low quantiles at usual levels, so it may only raise the p-value.
-        pvalue = max(result.pvalue, float(scipy.special.chdtrc(result.df / scale, result.statistic / scale)))
-        note = f"{reason}, so the reference is asymptotic: chi-squared, scaled to the statistic's variance."
-        return replace(result, pvalue=pvalue, reference="scaled chi2", notes=(*result.notes, note))
+        return float(scipy.special.chdtrc(result.df / scale, result.statistic / scale))
+
+    def _group_variances(self) -> Floats:
+        return binomial_variance(self.result.groups["size"], self.result.groups["expected"])
 
 
 def _against_chi2(
@@ -215,11 +232,6 @@ def _against_chi2(
         notes.append("The data are separated, so the test is made at Firth's estimate.")
     pvalue = float(scipy.special.chdtrc(df, statistic))
     return SpecificationTest(kind, statistic, df, pvalue, "chi2", 0, pvalue, tuple(notes), groups)
-
-
-def _is_roomy(subject: Subject) -> bool:
-    """Whether the fitted probabilities are near enough to the true ones for a few added columns' chi-squared."""
-    return not subject.separated and subject.rarer >= 5 * subject.model.design.k
 
 
 def score_test(subject: Subject, kind: str, most_cycles: float = MAX_CYCLES) -> Test:
@@ -240,10 +252,7 @@ def score_test(subject: Subject, kind: str, most_cycles: float = MAX_CYCLES) -> 
             "to test. This is so for a saturated model, which has a free probability for each distinct row."
         )
     result = _against_chi2(subject, kind, statistic, kernel.rank, directions.note, {})
-    trusts_chi2 = kind == "link" and _is_roomy(subject)
-    return Test(
-        subject, result, partial(directions.statistics, model), directions.cycles(model), trusts_chi2, kernel
-    )
+    return Test(subject, result, partial(directions.statistics, model), directions.cycles(model), kernel)
 
 
 def grouped_test(subject: Subject, count: int) -> Test:
@@ -257,7 +266,4 @@ def grouped_test(subject: Subject, count: int) -> Test:
     note = f"Tied probabilities share a group, which leaves {found} of {count}." if found < count else None
     table = {name: read_only(getattr(groups, name)) for name in ("size", "observed", "expected")}
     result = _against_chi2(subject, "hosmer_lemeshow", groups.statistic, df, note, table)
-    trusts_chi2 = _is_roomy(subject) and groups.variance.min() >= 1
-    return Test(
-        subject, result, partial(group_statistics, model, count), 2e5 + 200 * model.design.n, trusts_chi2
-    )
+    return Test(subject, result, partial(group_statistics, model, count), 2e5 + 200 * model.design.n)

@@ -33,9 +33,9 @@ class Subject:
     separated: bool
 
     @property
-    def rarer(self) -> float:
-        """The number of people in the smaller class."""
-        return min(self.estimate.events, self.estimate.total - self.estimate.events)
+    def crowded(self) -> bool:
+        """Whether overfitting shifts a statistic's law, which it does by about k^2 / n."""
+        return self.model.design.k**2 > self.estimate.total
 
     @property
     def refit_cycles(self) -> float:
@@ -64,31 +64,25 @@ def subject_of(fit: Fit, threads: int) -> Subject:
             f"{fit.separation.describe()} No row contradicts the model, so it cannot be tested."
         )
     if fit.separation.kind == "quasi":
-        return Subject(model, solution.firth or solution.estimate, True)
+        return Subject(model, solution.sandwich_estimate, True)
     run, _ = estimate_model(model, False, False, TOL, MAX_ITER)
     return Subject(run.model, read_estimate(run), False)
 
 
-def bootstrap_pvalue(
-    subject: Subject,
-    statistics: Statistics,
-    observed: float,
-    n_resamples: int,
-    rng: "np.random.Generator",
-    label: str | None,
-) -> tuple[float, int]:
-    """The p-value under responses drawn from the estimate, and the number of them that could be fitted."""
+def simulate(
+    subject: Subject, statistics: Statistics, count: int, rng: "np.random.Generator", label: str | None
+) -> Floats:
+    """The statistic for responses drawn from the estimate, without those that could not be fitted."""
     model, estimate = subject.model, subject.estimate
     draw = draw_responses(model, estimate.theta)
 
-    def work(rng: np.random.Generator, count: int) -> Floats:
-        responses, _ = draw(rng, count)
+    def work(rng: np.random.Generator, size: int) -> Floats:
+        responses, _ = draw(rng, size)
         assert responses is not None
         return statistics(make_refitter(model, estimate).run(responses)[0], responses)
 
-    values = np.concatenate(map_batches(work, n_resamples, model.design.n, rng, model.threads, label))
+    values = np.concatenate(map_batches(work, count, model.design.n, rng, model.threads, label))
     values = values[~np.isnan(values)]
-    if 2 * len(values) < n_resamples:
+    if 2 * len(values) < count:
         raise ConvergenceError('Most resamples could not be fitted. Use reference="chi2".')
-    # Discrete data repeat the observed value, up to rounding.
-    return (1 + int((values >= observed * (1 - 1e-6) - 1e-12).sum())) / (1 + len(values)), len(values)
+    return values

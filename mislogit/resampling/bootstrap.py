@@ -10,6 +10,7 @@ from mislogit._core.linalg import cholesky_factor
 from mislogit._core.replicates import FAILED, FINITE, SEPARATED
 from mislogit._types import Floats, Mask
 from mislogit.errors import ConvergenceError, InputError, SeparationError
+from mislogit.model.clustered import cluster_covariance
 from mislogit.model.estimate import estimate_model
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.recalibration import recalibrate
@@ -19,7 +20,7 @@ from mislogit.model.solver import MAX_ITER, TOL
 from mislogit.model.span import find_span, rank_tolerance, user_vectors
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy, read_only
-from mislogit.report.summary import Summary, format_number
+from mislogit.report.summary import Summary, format_list, format_number
 from mislogit.resampling.draws import (
     MAX_RESAMPLES,
     Draw,
@@ -56,6 +57,7 @@ class Bootstrap:
         The original fit's.
     replicates : ndarray of shape (n_resamples, k)
         NaN where a resample could not estimate a coefficient. The other figures leave those entries out.
+        A coefficient that rests on a single cluster is NaN throughout.
     separated : ndarray of bool
         Which resamples were separated. Firth's estimate stands in for their maximum likelihood estimate.
     n_collinear : int
@@ -156,6 +158,8 @@ class Bootstrap:
             if count:
                 facts[label] = f"{count:,}, {remedy}"
         notes = []
+        if unknown := [name for name, se in zip(self.names, self.se, strict=True) if np.isnan(se)]:
+            notes.append(f"These rest on too few rows or clusters to be resampled: {format_list(unknown)}.")
         if self.n_separated > 0.05 * self.n_resamples:
             notes.append(
                 "With so many separated resamples, the intervals of the terms involved can be too short. "
@@ -243,13 +247,19 @@ def bootstrap(
             f"{failed.sum():,} of {n_resamples:,} resamples could not be fitted. "
             "Look for extreme values, offsets or weights."
         )
+    n_collinear = int((np.isnan(replicates).any(axis=1) & ~failed).sum())
+    if kind == "cluster" and n_collinear:
+        # Drawing a cluster twice shows nothing of how a coefficient that rests on it alone would vary.
+        with blas_limit(model.design.k):
+            errors = cluster_covariance(model, solution.sandwich_estimate, "robust").errors()
+        replicates[:, np.isnan(errors)] = np.nan
     return Bootstrap(
         kind,
         fit.names,
         fit.coef,
         read_only(replicates),
         read_only(outcomes == SEPARATED),
-        int((np.isnan(replicates).any(axis=1) & ~failed).sum()),
+        n_collinear,
         int(failed.sum()),
         solution.n_clusters if kind == "cluster" else None,
     )
@@ -282,7 +292,7 @@ def _run_batch(
     solution: Solution, model: Model, draw: Draw, rng: "np.random.Generator", count: int
 ) -> tuple[Floats, np.ndarray]:
     responses, weights = draw(rng, count)
-    thetas, outcomes = make_refitter(model, solution.firth or solution.estimate).run(responses, weights)
+    thetas, outcomes = make_refitter(model, solution.sandwich_estimate).run(responses, weights)
     replicates = np.ascontiguousarray(model.scaling.to_user(np.ascontiguousarray(thetas.T)).T)
     settled = (outcomes == FINITE) | (outcomes == SEPARATED)
     for i in range(count) if solution.firth else np.flatnonzero(~settled):

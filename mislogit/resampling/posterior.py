@@ -67,9 +67,7 @@ class PosteriorMean:
             "Draws": f"{self.n_draws:,}, worth {self.effective_draws:,.0f} unweighted",
         }
         table = {name: [format_number(v) for v in values] for name, values in self._table().items()}
-        note = (
-            "sd assumes the model. If that is wrong, the fit's robust standard errors apply to these means."
-        )
+        note = "sd assumes the model. If that is wrong, use the fit's robust standard errors."
         return Summary("Posterior mean", facts, {"term": self.names} | table, [note])
 
     def to_frame(self, backend: str = "pandas") -> Any:

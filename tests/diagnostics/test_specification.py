@@ -174,3 +174,10 @@ def test_the_result_prints_and_pickles():
     assert "on 8 df" in repr(test)
     assert test.groups["size"].sum() == 300
     assert test.to_frame().loc["hosmer_lemeshow", "pvalue"] == test.pvalue
+
+
+def test_a_crowded_model_is_not_left_to_plain_chi2():
+    assert ml.specification_test(ml.fit(*sample(200, 20)), "link", seed=0).reference == "bootstrap"
+    test = ml.specification_test(ml.fit(*sample(2000, 300)), "link", seed=0)
+    assert "20 resamples" in test.notes[0]
+    assert test.pvalue > test.chi2_pvalue

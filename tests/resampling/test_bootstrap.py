@@ -117,3 +117,11 @@ def test_refusals():
     ]:
         with pytest.raises(ml.InputError, match=message):
             ml.bootstrap(subject, **options)
+
+
+def test_a_coefficient_that_rests_on_one_cluster_gets_no_error():
+    X, y = sample()
+    cluster = np.arange(300) // 15
+    result = ml.bootstrap(ml.fit(np.c_[X, cluster == 0], y, cluster=cluster, cov=None), 50, seed=0)
+    assert np.isnan(result.se).tolist() == [False] * 4 + [True]
+    assert "resampled: x3" in repr(result)
