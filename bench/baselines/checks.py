@@ -1,4 +1,4 @@
-"""Specification statistics, the bootstrap and the posterior mean in plain NumPy. `Z` includes any intercept."""
+"""Specification statistics, the bootstrap and the posterior mean in NumPy. `Z` has any intercept."""
 
 import numpy as np
 from scipy import special, stats

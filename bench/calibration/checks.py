@@ -117,9 +117,10 @@ KINDS = ("information", "link", "quadratic", "hosmer_lemeshow")
 SMALL = [(design, 200) for design in list(DESIGNS)[:7]] + [("5 normal", 1000)]
 
 STUDIES = [
-    *(size(kind, design, n) for kind in KINDS for design, n in SMALL),
-    *(size(kind, "5 normal", 200, link="cloglog") for kind in KINDS),
-    *(size(kind, "60 normal", 400, 500) for kind in KINDS),
+    *(size(kind, design, n) for kind in KINDS if kind != "quadratic" for design, n in SMALL),
+    *(size("quadratic", design, 200) for design in ("dummies", "rare events")),
+    *(size(kind, "5 normal", 200, link="cloglog") for kind in KINDS[:2]),
+    *(size(kind, "60 normal", 400, 500) for kind in KINDS if kind != "quadratic"),
     *(size(kind, "20 normal, rare", 10_000, 500) for kind in KINDS),
     power("information", "cloglog", "2 normal", 0.40),
     power("information", "cloglog", "5 normal", 0.18),

@@ -125,7 +125,7 @@ def diagnose(fit: Fit, *, seed: Seed = 0, threads: int | None = None) -> Diagnos
     >>> ml.diagnose(ml.fit([0, 1, 2, 3, 4], [4, 10, 21, 29, 36], trials=40)).ok
     True
     >>> ml.diagnose(ml.fit([0, 1, 2, 3, 4], [30, 12, 5, 14, 36], trials=40)).findings[-1].next_call
-    'mislogit.fit("... + I(x0**2)", ...)'
+    'mislogit.fit(np.c_[X, X[:, 0] * X[:, 0]], ...)'
     """
     solution_of(fit)
     rng, threads = make_generator(seed), count_threads(threads)
@@ -193,7 +193,7 @@ def _wrong_model(fit: Fit, subject: Subject, rng: "np.random.Generator") -> Find
     evidence = "; ".join(
         f"{kind} test, p = {format_pvalue(test.pvalue)}" for kind, test in rejections.items()
     )
-    advice, call = suggest_remedy(subject, tuple(rejections))
+    advice, call = suggest_remedy(solution_of(fit), subject, tuple(rejections))
     message = f"The data contradict the model ({evidence}). {advice}"
     covariance = solution_of(fit).covariance
     if covariance is not None and covariance.kind != "model":

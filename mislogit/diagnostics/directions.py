@@ -101,7 +101,7 @@ def _strongest(subject: Subject) -> np.ndarray:
 def _centred_columns(subject: Subject, positions: np.ndarray) -> Floats:
     """For each of these coefficients, the combination of the solver's columns that is its own column."""
     scaling = subject.model.scaling
-    columns = np.zeros((scaling.width, len(positions)))
+    columns: np.ndarray = np.zeros((scaling.width, len(positions)))
     columns[positions, np.arange(len(positions))] = 1
     if scaling.basis is not None:
         columns = np.linalg.solve(scaling.basis, columns)
@@ -110,8 +110,8 @@ def _centred_columns(subject: Subject, positions: np.ndarray) -> Floats:
     return np.ascontiguousarray(columns.T)
 
 
-def strongest_product(subject: Subject) -> tuple[float, str, str]:
-    """The largest score statistic for one product, and its two predictors, which may be the same."""
+def strongest_product(subject: Subject) -> tuple[float, int, int]:
+    """The largest score statistic for one product, and its coefficients, which may be the same."""
     model, positions = subject.model, _strongest(subject)[: (MAX_REDUCED - 3) // 2]
     r = len(positions)
     # Every square, and the products of as many strong predictors as a few fits' time allows.
@@ -121,4 +121,4 @@ def strongest_product(subject: Subject) -> tuple[float, str, str]:
     kernel.statistics(subject.estimate.theta[None], model.problem.y[None])
     singles = kernel.single_statistics()
     left, right = sorted(positions[pairs[singles.argmax()]])
-    return float(singles.max()), model.names[left], model.names[right]
+    return float(singles.max()), int(left), int(right)

@@ -50,7 +50,8 @@ def make_groups(model: Model, theta: Floats, y: Floats, count: int) -> Groups:
         ranks = np.floor((people[-1] - 1) * np.arange(1, count) / count + 1e-9) + 0.5
         tops = np.unique(np.append(ends[np.searchsorted(people[ends], ranks)], ends[-1]))
     of_row = np.searchsorted(ranked[tops[:-1]], eta)
-    sums = (np.bincount(of_row, weight * values) for values in (1, y, probability(model.link, eta)))
+    parts = (1, y, probability(model.link, eta))
+    sums = (np.bincount(of_row, weight * part).astype(float) for part in parts)
     return Groups(of_row, len(ends), *sums)
 
 

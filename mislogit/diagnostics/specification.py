@@ -197,7 +197,7 @@ class Test:
         note = (
             f"A bootstrap {reason}, so the reference is asymptotic: chi-squared, scaled to the statistic's "
         )
-        # A law with a very long tail has low quantiles at usual levels, so scaling may only raise the p-value.
+        # A law with a very long tail has low quantiles at usual levels, so scaling may only raise p.
         pvalue, moments = max(result.pvalue, self._pvalue_by_variance()), "variance."
         if can_draw and self.subject.crowded:
             values = simulate(self.subject, self.statistics, FEW_RESAMPLES, rng, label)

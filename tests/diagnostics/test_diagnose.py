@@ -30,6 +30,16 @@ def test_a_missing_term_is_named_and_adding_it_clears_the_report(extra, term):
     assert ml.diagnose(ml.fit(f"y ~ a + b + c + {term}", frame)).ok
 
 
+def test_the_suggestion_suits_factors_odd_names_and_arrays():
+    X, y = sample(1000, extra=lambda X: 1.5 * X[:, 1] * (X[:, 2] > 0))
+    frame = pd.DataFrame({"a": X[:, 0], "body mass": X[:, 1], "arm": np.where(X[:, 2] > 0, "u", "v"), "y": y})
+    for fit in (ml.fit(frame, "y"), ml.fit("y ~ a + `body mass` + arm", frame)):
+        assert only_finding(fit).next_call == 'mislogit.fit("... + `body mass`:arm", ...)'
+    assert ml.diagnose(ml.fit("y ~ a + `body mass` + arm + `body mass`:arm", frame)).ok
+    fit = ml.fit(np.c_[X[:, 0], X[:, :2], X[:, 2] > 0], y, collinear="drop")
+    assert only_finding(fit).next_call == "mislogit.fit(np.c_[X, X[:, 2] * X[:, 3]], ...)"
+
+
 def test_a_wrong_link_is_named():
     X, _ = sample(5000)
     y = np.random.default_rng(1).exponential(size=5000) < np.exp(X @ [1, -0.7, 0.5])

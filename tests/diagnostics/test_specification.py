@@ -7,7 +7,7 @@ from baselines.checks import hosmer_lemeshow, score_test
 from check_data import arithmetic_data, grouped, sample, with_ones, with_separating_dummy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse, stats
+from scipy import sparse
 
 import mislogit as ml
 from mislogit.diagnostics.specification import score_test as prepare
