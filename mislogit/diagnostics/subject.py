@@ -19,8 +19,8 @@ from mislogit.resampling.draws import draw_responses, make_refitter, map_batches
 Statistics: TypeAlias = Callable[[Floats, Floats], Floats]
 
 SATURATED = (
-    "The model is saturated: it has a free probability for every distinct row of predictors, so no data "
-    "could contradict it."
+    "The model is saturated: it has a free probability for every distinct row that this test can tell "
+    "apart, so the test could never reject it."
 )
 
 
