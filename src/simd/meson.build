@@ -1,5 +1,6 @@
 # Each source is compiled once for each instruction set; simd.pyx picks one at import.
 simd_sources = files(
+  'geometry.c',
   'links.c',
   'pack.c',
   'tiles.c',
