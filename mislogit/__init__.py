@@ -1,5 +1,9 @@
 """Logistic regression that stays right when the textbook assumptions fail."""
 
+from mislogit.depth.deepest import DeepestRegression, deepest_regression
+from mislogit.depth.fit_depth import RegressionDepth, regression_depth
+from mislogit.depth.logistic import DeepestLogistic, deepest_logistic
+from mislogit.depth.overlap import Overlap, count_overlap
 from mislogit.diagnostics.diagnose import Diagnosis, Finding, diagnose
 from mislogit.diagnostics.specification import SpecificationTest, specification_test
 from mislogit.effects.influence import Influence, influence
@@ -26,6 +30,8 @@ __all__ = [
     "Bootstrap",
     "CollinearityError",
     "ConvergenceError",
+    "DeepestLogistic",
+    "DeepestRegression",
     "Diagnosis",
     "Finding",
     "Fit",
@@ -35,18 +41,24 @@ __all__ = [
     "MarginalEffects",
     "MislogitError",
     "MislogitWarning",
+    "Overlap",
     "PosteriorMean",
+    "RegressionDepth",
     "Separation",
     "SeparationError",
     "SeparationWarning",
     "SpecificationTest",
     "WaldTest",
     "bootstrap",
+    "count_overlap",
+    "deepest_logistic",
+    "deepest_regression",
     "detect_separation",
     "diagnose",
     "fit",
     "influence",
     "marginal_effects",
     "posterior_mean",
+    "regression_depth",
     "specification_test",
 ]

@@ -1,0 +1,1 @@
+"""Regression depth, overlap and the deepest fits. All of them rest on one search for the cheapest cut."""

@@ -1,0 +1,161 @@
+"""Bounds on the overlap of many predictors, by a MILP over conflicts.
+
+A conflict is a small set of rows that cannot be separated, so one of them must go. The lightest set that
+meets every known conflict bounds the answer from below. If the rest can be separated it is the answer, and
+otherwise the rest hold new conflicts. Unlike a big-M model, this assumes no least margin.
+"""
+
+from dataclasses import dataclass
+from math import ceil
+from time import monotonic
+
+import numpy as np
+import scipy
+
+from mislogit._types import Floats, Indices, Mask
+from mislogit.depth.effort import Report
+
+ZERO = 1e-11  # for products of unit vectors
+DIVES_PER_SOLVE = 24
+
+
+class _UndecidedError(Exception):
+    """Rounding leaves it open whether some rows can be separated."""
+
+
+@dataclass(slots=True)
+class Bounds:
+    lower: int
+    upper: int
+    removed: Mask  # by point and class; these rows number `upper`
+
+
+class ConflictSearch:
+    """Holds a row for each point and class, signed so that separation makes every score positive."""
+
+    def __init__(self, columns: Floats, counts: Floats, generator: np.random.Generator) -> None:
+        unit = (columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)).T
+        self.present = counts.ravel() > 0
+        self.rows = np.stack([-unit, unit], axis=1).reshape(-1, len(columns))[self.present]
+        self.weight, self.generator = counts.ravel()[self.present], generator
+        self.conflicts: dict[bytes, Indices] = {}
+
+    def narrow(self, bounds: Bounds, strict: bool, seconds: float, guess: Mask, report: Report) -> None:
+        """Unless `strict`, a score may be zero. Conflicts carry over, so the strict call must come last.
+
+        `guess` may be all that has to be removed. `report` gets the seconds spent, and may raise.
+        """
+        self.strict, self._bounds, self._report, self._clock = strict, bounds, report, monotonic()
+        self._deadline = self._clock + seconds
+        try:
+            self._dive(guess[self.present])
+            self._pack(self._clock + seconds / 2)
+            while bounds.lower < bounds.upper and self._has_time():
+                # The solver cannot be interrupted, so it gets the time in slices.
+                removed = self._lightest_cover(min(self._deadline - self._clock, max(seconds / 5, 1)))
+                for _ in range(DIVES_PER_SOLVE):
+                    self._dive(removed.copy())
+        except _UndecidedError:
+            return
+
+    def _has_time(self) -> bool:
+        now = monotonic()
+        self._report(now - self._clock)
+        self._clock = now
+        return now < self._deadline
+
+    def _pack(self, deadline: float) -> None:
+        """Conflicts that share no row each cost a row of their own."""
+        removed, total = np.zeros(len(self.rows), bool), 0
+        while self._bounds.lower < self._bounds.upper and self._has_time() and self._clock < deadline:
+            if (conflict := self._examine(removed)) is None:
+                return
+            removed[conflict] = True
+            total += int(self.weight[conflict].min())
+            self._bounds.lower = max(self._bounds.lower, total)
+
+    def _dive(self, removed: Mask) -> None:
+        """Remove one row of each conflict met, until none is left."""
+        while self._bounds.lower < self._bounds.upper and self._has_time():
+            if (conflict := self._examine(removed)) is None:
+                return
+            removed[conflict[self.generator.integers(len(conflict))]] = True
+            if self.weight @ removed > self._bounds.upper + len(conflict):
+                return
+
+    def _lightest_cover(self, seconds: float) -> Mask:
+        removed = np.zeros(len(self.rows), bool)
+        if not self.conflicts:
+            return removed
+        conflicts = list(self.conflicts.values())
+        rows, entries = np.unique(np.concatenate(conflicts), return_inverse=True)
+        starts = np.cumsum([0, *map(len, conflicts)])
+        meets = scipy.sparse.csr_array(
+            (np.ones(len(entries)), entries.astype(np.intc), starts.astype(np.intc))
+        )
+        result = scipy.optimize.milp(
+            self.weight[rows],
+            constraints=scipy.optimize.LinearConstraint(meets, lb=1),
+            integrality=np.ones(len(rows)),
+            bounds=(0, 1),
+            options={"time_limit": seconds, "mip_rel_gap": 0},
+        )
+        if result.mip_dual_bound is not None and np.isfinite(result.mip_dual_bound):
+            self._bounds.lower = max(self._bounds.lower, ceil(result.mip_dual_bound - 1e-4))
+        if result.x is not None:
+            removed[rows[result.x > 0.5]] = True
+        return removed
+
+    def _examine(self, removed: Mask) -> Indices | None:
+        """A conflict among the other rows. If there is none, their separation may lower the upper bound."""
+        kept, basis = np.flatnonzero(~removed), np.eye(self.rows.shape[1])
+        conflict = np.empty(0, np.intp)
+        while True:
+            circuit, normal = _circuit_or_normal(self.rows, kept, basis, self.generator)
+            if normal is not None:
+                scores = self.rows @ normal
+                wrong = removed & (scores <= ZERO if self.strict else scores < -ZERO)
+                if self.weight @ wrong < self._bounds.upper:
+                    self._bounds.upper, self._bounds.removed = int(self.weight @ wrong), self.present.copy()
+                    self._bounds.removed[self.present] = wrong
+                return None
+            conflict = np.union1d(conflict, circuit)
+            if not self.strict:
+                # The rows of a circuit can still all score zero, which leaves fewer directions for the rest.
+                _, sizes, axes = np.linalg.svd(self.rows[circuit] @ basis)
+                basis = basis @ axes[(sizes > ZERO).sum() :].T
+            if self.strict or not basis.size:
+                self.conflicts[conflict.tobytes()] = conflict
+                return conflict
+            kept = kept[np.linalg.norm(self.rows[kept] @ basis, axis=1) > ZERO]
+
+
+def _circuit_or_normal(
+    rows: Floats, kept: Indices, basis: Floats, generator: np.random.Generator
+) -> tuple[Indices, Floats | None]:
+    """Within `basis`: kept rows with a positive combination of zero, or a normal that scores all above 0.
+
+    The point of their convex hull nearest the origin gives one or the other. It is found on a working set.
+    """
+    if not len(kept):
+        return kept, basis[:, 0]
+    batch = 20 * basis.shape[1]
+    working = generator.choice(kept, min(batch, len(kept)), replace=False)
+    target = np.eye(basis.shape[1] + 1)[-1]
+    for _ in range(100):
+        projected = rows[working] @ basis
+        try:
+            shares, distance = scipy.optimize.nnls(np.vstack([projected.T, np.ones(len(working))]), target)
+        except RuntimeError as error:
+            raise _UndecidedError from error
+        support = shares > ZERO / 100
+        if distance < ZERO / 10:
+            return working[support], None
+        normal = basis @ np.linalg.lstsq(projected[support], np.ones(support.sum()))[0]
+        normal /= np.linalg.norm(normal)
+        scores = (rows @ normal)[kept]
+        if scores.min() > ZERO / 100:
+            return working[support], normal
+        worst = np.argpartition(scores, batch)[:batch] if len(kept) > batch else slice(None)
+        working = np.union1d(working[support], kept[worst])
+    raise _UndecidedError

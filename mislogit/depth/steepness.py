@@ -1,0 +1,55 @@
+"""How steeply the probability rises across a boundary. The boundary itself does not say."""
+
+from math import log
+
+import numpy as np
+import scipy
+
+from mislogit._types import Floats
+
+ON_BOUNDARY = 1e-12
+FAR = 6.0  # in log odds
+MOST_DISCOUNT = 0.75
+OPTIMISM = 1.7  # from simulations of the logistic model with 1 to 10 normal predictors
+
+
+def logit(share: float) -> float:
+    return log(share / (1 - share))
+
+
+def steepness(scores: Floats, y: Floats, threshold: float, n_predictors: int, n_distinct: int) -> float:
+    """The g at which expit(logit(threshold) + g * scores) expects as much misclassification as there is."""
+    off = abs(scores) > ON_BOUNDARY
+    scores, y = scores[off], y[off]
+    first = _match_loss(scores, y, threshold, n_predictors, n_distinct)
+    # Bad leverage points add to the loss from far away. Choosing rows by score alone biases nothing.
+    near = np.minimum(abs(first * scores), abs(logit(threshold) + first * scores)) < FAR
+    if near.all():
+        return first
+    return max(first, _match_loss(scores[near], y[near], threshold, n_predictors, n_distinct))
+
+
+def _match_loss(scores: Floats, y: Floats, threshold: float, n_predictors: int, n_distinct: int) -> float:
+    below = scores < 0
+    cost = np.where(below, 1 / threshold, 1 / (1 - threshold))
+    start, distance = np.where(below, logit(threshold), -logit(threshold)), abs(scores)
+    observed = (cost * (below == y)).sum()
+
+    # The boundary was chosen for its low loss, which flatters it by the cube root of the loss. Few distinct
+    # rows leave little to choose from.
+    expected = observed + n_predictors + 1
+    for _ in range(30):
+        optimism = min(OPTIMISM * (n_predictors**2 * expected) ** (1 / 3), n_distinct)
+        expected = observed + max(optimism, n_predictors + 1)
+    # At g = 0 the expected loss is the number of rows. Staying below that keeps the boundary in the fit.
+    expected = min(expected, observed + MOST_DISCOUNT * (len(scores) - observed))
+
+    def excess(g: float) -> float:
+        return (cost * scipy.special.expit(start - g * distance)).sum() - expected
+
+    if len(scores) <= expected + 1e-9:
+        return 0.0
+    low, high = 0.0, 4.0
+    while excess(high) > 0:
+        low, high = high, 4 * high
+    return scipy.optimize.brentq(excess, low, high, xtol=1e-300, rtol=1e-11, maxiter=2000)
