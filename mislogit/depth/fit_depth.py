@@ -120,7 +120,9 @@ def measure_depths(
     points: Points, columns: Floats, y: Floats, fits: Floats, tol: float, effort: Effort
 ) -> tuple[Any, bool]:
     """The depth of each fit, and whether all are exact."""
-    if points.width > 2 and (exact_steps(points.count, points.width) > 1e6 or effort.exact is False):
+    # The exact search copes with dependent columns, but they make it longer. The local search does not.
+    trivial = 0 if effort.exact is False else min(1e6, effort.budget)
+    if points.width > 2 and exact_steps(points.count, points.width) > trivial:
         points = points.select(independent_columns(points) or [0])
     steps = exact_steps(points.count, points.width)
     # The origin is on every cut, so a zero residual there always counts and no other does.

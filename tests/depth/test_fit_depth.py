@@ -86,6 +86,12 @@ def test_dependent_columns_change_nothing():
     assert (result.depth, result.exact) == (ml.regression_depth(X, y, coef).depth, True)
 
 
+def test_dependent_columns_under_a_tiny_budget():
+    X, y, coef = noise(12, 2)
+    bound = ml.regression_depth(np.column_stack([X, np.zeros(12)]), y, np.zeros(4), budget=1)
+    assert bound.depth == ml.regression_depth(X, y, coef, budget=1).depth
+
+
 def test_more_columns_than_rows():
     X, y, coef = noise(60, 100)
     y[:4] = 0
