@@ -2,6 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+
+@cache
+def _bar_type() -> Any:
+    from tqdm import tqdm
+
+    # tqdm's monitor is a thread that would outlive the call.
+    return type("Bar", (tqdm,), {"monitor_interval": 0})
 
 
 @contextmanager
@@ -10,7 +20,5 @@ def progress_bar(total: int, label: str | None) -> Iterator[Callable[[int], obje
     if label is None:
         yield lambda count: None
         return
-    from tqdm import tqdm
-
-    with tqdm(total=total, desc=label, delay=1, disable=None, leave=False) as bar:
+    with _bar_type()(total=total, desc=label, delay=1, miniters=1, disable=None, leave=False) as bar:
         yield bar.update

@@ -1,6 +1,7 @@
 import multiprocessing
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -59,6 +60,12 @@ def test_parallel_map_keeps_order_and_raises():
     assert parallel_map(abs, range(0, -50, -1), 3) == list(range(50))
     with pytest.raises(ZeroDivisionError):
         parallel_map(lambda value: 1 / value, range(-9, 9), 3)
+
+
+def test_a_progress_bar_leaves_no_thread():
+    before = set(threading.enumerate())
+    parallel_map(abs, range(9), 2, "Working")
+    assert set(threading.enumerate()) <= before
 
 
 def test_importing_loads_nothing_heavy():
