@@ -3,6 +3,7 @@
 import re
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from types import FrameType
 from typing import Any
@@ -15,6 +16,9 @@ from mislogit.errors import InputError, MislogitWarning
 
 _NUMBER = re.compile(r"[<>]?=? ?[-+\u2212(]?[$€£¥]? ?-?(\d[\d.,' \xa0]*|[.,]\d+)(e[-+]?\d+)? ?[%$€£)]?")
 _DATE = re.compile(r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}([t ]\d.*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_SPELT_DATE = re.compile(rf"(\d\d?[ /-]?{_MONTH}|{_MONTH} \d\d?),?[ /-]?\d{{2,4}}([ :]\d.*)?")
+_MEASURE = re.compile(r"[<>]?=? ?-?\d[\d.,]* ?([^\W\d]\D*\d?)")
 _PLACEHOLDERS = {
     "na",
     "n/a",
@@ -31,7 +35,6 @@ _PLACEHOLDERS = {
     "-",
 }
 _FEW_LEVELS = 20  # no text column with this few is taken for an identifier
-_DECLARE = "If it really is a factor, write C(...) around it in a formula or give it a categorical dtype."
 
 
 def caller() -> tuple[FrameType, int]:
@@ -75,23 +78,53 @@ def _least_clean(column: Column) -> int:
     return next((k for k, level in enumerate(column.levels) if isinstance(level, str)), 0)
 
 
-def check_levels(column: Column, rows: Rows) -> None:
-    """Check the levels of a predictor that has been through `as_factor`."""
+def _disguise(folded: list[str]) -> str | None:
+    """What most of these levels are, if they are numbers or dates left as text."""
+    real = [level for level in folded[:: 1 + len(folded) // 1000] if level not in _PLACEHOLDERS]
+
+    def most(count: int) -> bool:
+        return 2 * count > len(real)
+
+    numbers = [*filter(_NUMBER.fullmatch, real)]
+    # Bounds alone, as in "<40" and ">65", are bands. Beside exact values they are detection limits.
+    if most(len(numbers)) and not all(number[0] in "<>" for number in numbers):
+        return "numbers"
+    if most(len([*filter(_DATE.fullmatch, real)])):
+        return "dates"
+    # A few doses such as "5 mg" and "10 mg" are a factor, and so are a few visit dates.
+    if len(folded) > _FEW_LEVELS:
+        if most(len([*filter(_SPELT_DATE.fullmatch, real)])):
+            return "dates"
+        units = Counter(match[1] for match in map(_MEASURE.fullmatch, real) if match)
+        if most(len(numbers) + max(units.values(), default=0)):
+            return "numbers"
+    return None
+
+
+def _declare(name: str | None) -> str:
+    if name is None:
+        return "If it really is a factor, write C(...) around it."
+    return (
+        f"If it really is a factor, write C({name if name.isidentifier() else f'`{name}`'}) in a formula, or "
+        f"give it a categorical dtype, in pandas with frame.astype({{{name!r}: 'category'}})."
+    )
+
+
+def check_levels(column: Column, rows: Rows, name: str | None) -> None:
+    """Check a predictor that has been through `as_factor`. `name` is None for a computed one."""
     label, levels = column.label, column.levels
     folded = [*map(fold, levels)]
     if column.kind == "text":
-        real = [level for level in folded[:: 1 + len(folded) // 1000] if level not in _PLACEHOLDERS]
-        for pattern, what in ((_NUMBER, "numbers"), (_DATE, "dates")):
-            if 2 * sum(pattern.fullmatch(level) is not None for level in real) > len(real):
-                level = _least_clean(column)
-                raise InputError(
-                    f"{label} is text that looks like {what}, with {levels[level]!r} in "
-                    f"{rows.name(column.first_row(level))}. Convert it to {what}. {_DECLARE}"
-                )
+        if what := _disguise(folded):
+            level = _least_clean(column)
+            raise InputError(
+                f"{label} is text that looks like {what}, with {levels[level]!r} in "
+                f"{rows.name(column.first_row(level))}. Convert it to {what}. {_declare(name)}"
+            )
         if len(levels) > max(_FEW_LEVELS, rows.count / 2):
             raise InputError(
                 f"{label} has {len(levels):,} different values in {rows.count:,} rows "
-                f"({listing(levels, 3)}), so it looks like an identifier. Leave it out. {_DECLARE}"
+                f"({listing(levels, 3)}), so it looks like an identifier. Leave it out. {_declare(name)}"
             )
     if len(set(folded)) < len(folded):
         seen: dict[str, int] = {}
@@ -99,7 +132,7 @@ def check_levels(column: Column, rows: Rows) -> None:
         pair = [f"{levels[k]!r} in {rows.name(column.first_row(k))}" for k in (seen[folded[second]], second)]
         message = f"{label} has levels that differ only by letter case or spaces: {' and '.join(pair)}."
         if column.kind == "text":
-            raise InputError(f"{message} Spell them alike. {_DECLARE}")
+            raise InputError(f"{message} Spell them alike. {_declare(name)}")
         warn(f"{message} They are fitted as different levels; spell them alike if they are one.")
 
 

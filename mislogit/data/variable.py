@@ -82,7 +82,7 @@ class Variable:
                 f"{MAX_EXPANDED_COLUMNS:,} dummies. Leave it out if it is an identifier, convert it if it "
                 "holds numbers, or pool levels."
             )
-        check_levels(column, rows)
+        check_levels(column, rows, self.source if isinstance(self.source, str) else None)
         self.kind, self.levels, self.spans_intercept = "factor", list(column.levels), True
         if evaluated.levels is not None:
             present = set(column.levels)

@@ -180,6 +180,36 @@ def test_suspect_text(frame, values, message):
         as_problem(frame({"x": values}), Y)
 
 
+@pytest.mark.parametrize("levels", [["40-65", "<40", ">65"], ["<40", ">=40"], ["10 mg", "5 mg"]])
+def test_bands_and_doses_are_factors(levels):
+    assert as_predictors({"x": levels * 2})[1].names == tuple(f"x[T.{level}]" for level in levels[1:])
+
+
+@pytest.mark.parametrize(
+    ("values", "what"),
+    [
+        (["<0.5", "0.7", "1.2"], "numbers"),
+        ([f"{k} kg" for k in range(40, 140)], "numbers"),
+        ([f"{k}.5 kg/m2" for k in range(15, 45)], "numbers"),
+        ([f"{day:02}JAN2020" for day in range(1, 32)], "dates"),
+        ([f"March {day}, 2020" for day in range(1, 32)], "dates"),
+    ],
+)
+def test_measurements_never_become_dummies(values, what):
+    with pytest.raises(InputError, match=f"looks like {what}"):
+        as_predictors({"x": values * 3})
+
+
+def test_the_advice_on_a_numeric_looking_factor_can_be_typed():
+    data = pd.DataFrame({"school grade": ["9", "10", "other", "9"], "y": Y})
+    with pytest.raises(InputError) as refusal:
+        as_problem(data, "y")
+    assert "C(`school grade`)" in str(refusal.value)
+    assert "frame.astype({'school grade': 'category'})" in str(refusal.value)
+    assert as_problem("y ~ C(`school grade`)", data).X.shape == (4, 2)
+    assert as_problem(data.astype({"school grade": "category"}), "y").X.shape == (4, 2)
+
+
 def test_declaring_a_factor():
     assert as_problem("y ~ C(x)", {"y": Y, "x": ["1", "2", "1", "2"]}).encoding.names == ("C(x)[T.2]",)
     with pytest.warns(MislogitWarning, match="'AA' in row 0 and 'Aa' in row 1"):
