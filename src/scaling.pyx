@@ -19,6 +19,9 @@ cdef class Scaling:
     """
 
     def __init__(self, bint intercept, columns, centre, scale, basis=None):
+        if columns is not None:
+            # An unpickled array has a copy of its dtype, and a design knows its columns by identity.
+            columns = np.ascontiguousarray(columns, dtype=np.intp)
         self.intercept, self.columns, self.basis = intercept, columns, basis
         self.centre, self.scale = centre, scale
         self.slopes = len(scale)

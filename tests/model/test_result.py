@@ -96,3 +96,13 @@ def test_what_a_fit_cannot_give_is_refused(small):
         ml.fit(X, y, link="probit").odds_ratios()
     with pytest.raises(ml.InputError, match="level"):
         ml.fit(X, y).conf_int(95)
+
+
+@pytest.mark.parametrize("light", [False, True])
+def test_a_fit_with_dropped_columns_pickles(small, light):
+    X, _, y = small
+    X = np.c_[X[:, 0], X]
+    result = ml.fit(X, y, collinear="drop")
+    copy = pickle.loads(pickle.dumps(result.without_data() if light else result))
+    assert_array_equal(copy.predict(X), result.predict(X))
+    assert copy.null_deviance == result.null_deviance
