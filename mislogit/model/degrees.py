@@ -145,8 +145,9 @@ def quadratic_forms(matrix: Floats, columns: Floats) -> Floats:
 
 def satterthwaite(variability: Variability, effects: Floats, variance: Floats) -> Floats:
     mean = quadratic_forms(variability.spread, effects)
+    df, varies = np.full(len(mean), np.inf), variance > 0
     with np.errstate(over="ignore"):
-        df = 2 * mean * np.divide(mean, variance, out=np.full(len(mean), np.inf), where=variance > 0)
+        df[varies] = 2 * mean[varies] * (mean[varies] / variance[varies])
     # A sum of squares of normal scores has at least one, whatever the approximations say.
     return np.maximum(df, 1) if "cluster" in variability.model.problem.labels else df
 

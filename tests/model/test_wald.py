@@ -147,3 +147,7 @@ def test_fixture_of_hjorts_sandwiches():
     ]:
         assert_allclose(ml.fit(X, y, cov="hc0", **options).se, se, 1e-7)
         assert_allclose(ml.fit(X, y, cov="hc0", cluster=i, **options).se * np.sqrt(59 / 60), se, 1e-7)
+
+
+def test_a_prediction_that_no_coefficient_moves_has_no_width():
+    assert_allclose(ml.fit(X, y, intercept=False).predict_interval(np.zeros((1, 4))), [[0.5, 0.5]])
