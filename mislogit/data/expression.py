@@ -22,6 +22,12 @@ from mislogit.runtime.extras import require
 
 _DOTTED = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|(\w+(?:\.\w+)+)""")
 _QUOTED = re.compile(r"""`([^`]+)`|\bQ\(\s*['"]([^'"]+)['"]\s*\)""")
+_FROM_R = {
+    "offset": "Pass it as offset= instead.",
+    "factor": "Write C(...) for a factor.",
+    "cbind": "Put the events on the left, and pass the totals as trials=.",
+    "ns": "Write cr(...) for a natural spline.",
+}
 
 
 @dataclass(slots=True)
@@ -128,7 +134,7 @@ class Expression:
                 if callable(value) and name != "C":
                     self.captured[identifier] = value
                 elif name not in _transforms() and not hasattr(builtins, name):
-                    hint = "Pass it as offset= instead." if name == "offset" else "Define or import it."
+                    hint = _FROM_R.get(name, "Define or import it.")
                     raise InputError(f"The formula term {text!r} calls {name}(), which is unknown. {hint}")
             elif name in frame or is_vector(value, frame):
                 self.columns[identifier] = name
@@ -188,11 +194,17 @@ class Expression:
                     result = eval(code, scope)
         except Exception as error:
             problem = f"The formula term {self.text!r} failed with {type(error).__name__}: {error}."
+            if "xor" in str(error):
+                problem += " Write a power with **, not ^."
             if "C" not in called:
                 for name in self.columns.values():
                     require_numbers(inputs[name], rows, problem)
             raise InputError(problem) from error
-        return _unpack(result, f"term {self.text!r}")
+        evaluated = _unpack(result, f"term {self.text!r}")
+        # formulaic does not say that the columns of an unconstrained cubic spline add up to one.
+        if re.match(r"c[rsc]\(", self.text) and self.text[:2] not in self.captured:
+            evaluated.spans_intercept = "constraints" not in self.text
+        return evaluated
 
     def _series(self, name: str, column: Column, source: Any, rows: Rows) -> Any:
         import pandas

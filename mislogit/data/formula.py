@@ -56,6 +56,7 @@ def _parse_with_formulaic(text: str, available: tuple[str, ...]) -> Formula:
         raise InputError(
             f"The formula {text!r} cannot be parsed: {reason} Put backticks round unusual column names."
         ) from error
+    _refuse_lost_powers(text)
     sides: list[Any] = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
     if not all(isinstance(side, formulaic.SimpleFormula) for side in sides):
         raise InputError(f"A formula must have the form 'response ~ predictors', with no '|'; got {text!r}.")
@@ -71,6 +72,21 @@ def _parse_with_formulaic(text: str, available: tuple[str, ...]) -> Formula:
             )
         pieces.append(tuple(Piece(f.expr, m == "lookup") for f, m in zip(term.factors, methods, strict=True)))
     return Formula(pieces[0][0], tuple(pieces[1:]), len(right) < len(parsed.rhs))
+
+
+def _refuse_lost_powers(text: str) -> None:
+    """A formula's power crosses terms, so that of one variable would silently be the variable itself."""
+    from formulaic.parser.algos.tokenize import tokenize
+
+    tokens = [*tokenize(text)]
+    for base, operator, power in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        kind = base.kind and base.kind.value
+        if operator.token in ("^", "**") and kind in ("name", "python") and base.token != ".":
+            name = f"`{base.token}`" if kind == "name" and not base.token.isidentifier() else base.token
+            raise InputError(
+                f"In a formula, {name}{operator.token}{power.token} crosses {name} with itself, which adds "
+                f"nothing. For a power, write I({name}**{power.token})."
+            )
 
 
 def _scope() -> Mapping[str, Any]:

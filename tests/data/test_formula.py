@@ -55,7 +55,7 @@ def assert_as_formulaic(right, data=DATA):
         *("1", "a", "a + b", "b + a + a", "a + g + h", "C(k) + C(g)", "g + h - 1", "0 + a + C(k) + g", "a:b"),
         *("a * g", "g * h * C(k)", "g:h", "g:h - 1", "a:g", "g / a", "(a + b + g) ** 2", "C(k):g:h + a"),
         *("np.log(b) + I(a ** 2)", "{a + b}", "squared(a)", "center(a) + scale(b)", "poly(a, 3) * g"),
-        *("bs(a, df=5):h", "bs(a, df=5, include_intercept=True)", "cr(a, df=3)", "center(np.log(b))"),
+        *("bs(a, df=5):h", "bs(a, df=5, include_intercept=True)", "0 + cr(a, df=3)", "center(np.log(b))"),
         *(
             "C(g, Treatment('v'))",
             "C(g, contr.treatment(base='w')) * a",
@@ -226,3 +226,36 @@ def test_dotted_names_in_expressions():
 def test_new_text_compares_in_the_declared_order():
     encoding = as_problem("y ~ I(h > 'lo')", DATA).encoding
     assert_array_equal(encoding.encode({"h": ["lo", "hi"]}), [[0], [1]])
+
+
+CURVE = pd.DataFrame({"x": np.linspace(1, 5, 40), "z": np.arange(40) % 3, "y": np.arange(40) % 2})
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        ("y ~ x + x^2", "I(x**2)"),
+        ("y ~ x + z:x ** 3", "I(x**3)"),
+        ("y ~ np.log(x)**2", "I(np.log(x)**2)"),
+        ("y ~ I(x^2)", "with **"),
+        ("y ~ factor(z)", "C(...)"),
+        ("cbind(y, z) ~ x", "trials="),
+    ],
+)
+def test_a_misread_formula_says_what_to_write(formula, advice):
+    with pytest.raises(InputError) as refusal:
+        as_problem(formula, CURVE)
+    assert advice in str(refusal.value)
+
+
+@pytest.mark.parametrize("formula", ["y ~ (x + z)^2", "y ~ .^2"])
+def test_powers_of_sums_cross_terms(formula):
+    assert as_problem(formula, CURVE).encoding.names == ("x", "z", "x:z")
+
+
+@pytest.mark.parametrize("term", ["cr(x, df=4)", "cc(x, df=4)", "cr(x, df=4, constraints='center')"])
+def test_cubic_splines_are_not_collinear_with_the_intercept(term):
+    problem = as_problem(f"y ~ {term}", CURVE)
+    ours, theirs = np.c_[np.ones(40), problem.X], formulaic.model_matrix(term, CURVE).to_numpy()
+    assert np.linalg.matrix_rank(ours) == ours.shape[1] == np.linalg.matrix_rank(np.c_[ours, theirs])
+    assert_allclose(problem.encoding.encode(CURVE.head(3)), problem.X[:3])
