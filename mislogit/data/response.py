@@ -146,6 +146,8 @@ def add_weights(problem: Problem, frequency: Column | None, sampling: Column | N
     total = people
     if sampling is not None:
         values, largest, _ = _weights(sampling, rows)
+        if not values.all():  # rows outside a subpopulation are not observations
+            people = np.count_nonzero(values) if counts is None else counts[values > 0].sum()
         values = values / largest  # so that their sum cannot overflow
         total = (values if counts is None else values * counts).sum()
         if total > 0:

@@ -106,3 +106,15 @@ def test_a_fit_with_dropped_columns_pickles(small, light):
     copy = pickle.loads(pickle.dumps(result.without_data() if light else result))
     assert_array_equal(copy.predict(X), result.predict(X))
     assert copy.null_deviance == result.null_deviance
+
+
+@pytest.mark.parametrize("options", [{"cov": "hc1"}, {"method": "firth"}])
+def test_a_sampling_weight_of_zero_leaves_the_row_out(small, options):
+    X, _, y = small
+    weights = np.arange(300) % 3 * 50.0
+    used = weights > 0
+    result = ml.fit(X, y, sampling_weights=weights, **options)
+    subset = ml.fit(X[used], y[used], sampling_weights=weights[used], **options)
+    assert result.n_obs == 200
+    for name in ("coef", "pvalues", "tic"):
+        assert_allclose(getattr(result, name), getattr(subset, name), rtol=1e-6)
