@@ -156,7 +156,7 @@ class Expression:
 
     def probe(self, whole: Evaluated, inputs: Mapping[str, Column], frame: Frame, rows: Rows) -> None:
         """Find out whether a few rows alone get the values that they got among all the others."""
-        if all(map(self._is_known_rowwise, _callees(self.text))):
+        if "[" not in self.text and all(map(self._is_known_rowwise, _callees(self.text))):
             return
         for subset in (np.arange(1), np.arange(rows.count)[-1:], np.arange(min(rows.count // 2 + 1, 100))):
             few = Rows(rows.total)
@@ -173,7 +173,8 @@ class Expression:
     def _is_known_rowwise(self, callee: str) -> bool:
         if callee.startswith("np."):
             return isinstance(getattr(np, callee[3:], None), np.ufunc)
-        return callee.partition(".")[0] in _transforms() and callee not in self.captured
+        owner = callee.partition(".")[0]  # a column may be named as a transform is: exp.mean()
+        return owner in _transforms() and owner not in self.columns and callee not in self.captured
 
     def evaluate(self, inputs: Mapping[str, Column], frame: Frame, rows: Rows) -> Evaluated:
         """Evaluate on the kept rows. `inputs` holds the screened columns by name."""

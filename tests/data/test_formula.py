@@ -259,3 +259,16 @@ def test_cubic_splines_are_not_collinear_with_the_intercept(term):
     ours, theirs = np.c_[np.ones(40), problem.X], formulaic.model_matrix(term, CURVE).to_numpy()
     assert np.linalg.matrix_rank(ours) == ours.shape[1] == np.linalg.matrix_rank(np.c_[ours, theirs])
     assert_allclose(problem.encoding.encode(CURVE.head(3)), problem.X[:3])
+
+
+@pytest.mark.parametrize("term", ["I(exp - exp.mean())", "I(exp - exp[0])"])
+def test_hidden_dependence_on_other_rows_is_found(term):
+    data = CURVE.rename(columns={"x": "exp"})
+    with pytest.raises(InputError, match="depends on other rows"):
+        as_problem(f"y ~ {term}", data).encoding.encode(data.tail(3))
+
+
+@pytest.mark.parametrize("term", ["bs(x, knots=[2, 3])", "C(z, levels=[2, 1, 0])", "cr(x, knots=[2, 3])"])
+def test_a_list_in_a_term_is_no_such_dependence(term):
+    problem = as_problem(f"y ~ {term}", CURVE)
+    assert_allclose(problem.encoding.encode(CURVE.tail(3)), problem.X[-3:])
