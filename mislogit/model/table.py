@@ -22,6 +22,7 @@ METHOD_NAMES = {
     "flac": "Firth's penalised likelihood, with an added covariate (FLAC)",
 }
 FEW_CLUSTERS = 15
+FEW_DF = 3
 
 
 def summarise(solution: Solution, columns: Mapping[str, Floats], level: float) -> Summary:
@@ -139,4 +140,10 @@ def _notes(solution: Solution) -> list[str]:
         )
     if units := solution.encoding.units:
         notes.append(f"Units: {format_list(f'{name} in {unit}' for name, unit in units.items())}.")
+    df = solution.covariance and solution.covariance.df
+    if df is not None and solution.n_clusters is None and not solution.sampled and (df < FEW_DF).any():
+        notes.append(
+            f"Under {FEW_DF} df, a robust error rests on a handful of rows and its test has little power. "
+            'If you trust the model, use lr_test() and conf_int(method="profile") there.'
+        )
     return notes

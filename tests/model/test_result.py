@@ -118,3 +118,10 @@ def test_a_sampling_weight_of_zero_leaves_the_row_out(small, options):
     assert result.n_obs == 200
     for name in ("coef", "pvalues", "tic"):
         assert_allclose(getattr(result, name), getattr(subset, name), rtol=1e-6)
+
+
+def test_the_summary_says_when_a_robust_test_has_no_power(small):
+    steep = ml.fit(np.arange(30), np.r_[np.zeros(14), 1, 0, np.ones(14)])
+    assert steep.pvalues[1] > 1e6 * steep.lr_test("x0").pvalue
+    assert any("little power" in note for note in steep.summary().notes)
+    assert not ml.fit(small[0], small[2]).summary().notes
