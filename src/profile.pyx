@@ -1,6 +1,6 @@
 """The profile of an objective along linear combinations of the coefficients."""
 
-from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy, memset
 
 from mislogit._core.memory cimport borrow, zeros
@@ -9,10 +9,14 @@ from mislogit._core.objective cimport Objective
 
 cdef double GAIN_TOL = 1e-10  # leaves a statistic right to about 1e-11
 cdef double BOUND_TOL = 2e-6  # a last correction this small, in standard errors, is itself right to 1%
+cdef double RIVAL_GAIN = 1e-5  # any less, and it is the same maximum again
 
 
 cdef class Profile:
-    """`theta` is the maximum, `top` its value, and `factor` the Cholesky factor of the curvature there."""
+    """`theta` is the maximum, `top` its value, and `factor` the Cholesky factor of the curvature there.
+
+    An objective that may have several maxima is also climbed from each row of `rivals`.
+    """
 
     cdef Newton newton
     cdef Py_ssize_t k
@@ -21,15 +25,20 @@ cdef class Profile:
     cdef const double* factor
     cdef double* path
     cdef double* anchor
+    cdef double* best
+    cdef const double* rivals
+    cdef Py_ssize_t n_rivals
     cdef double top
 
-    def __init__(self, Objective objective not None, theta, double top, factor):
+    def __init__(self, Objective objective not None, theta, double top, factor, rivals=None):
         self.newton, self.k, self.top = Newton(objective, 1e-9, 1000), objective.k, top
         self.newton.certify = self.newton.watch = False
-        self.arrays = theta, factor
+        self.arrays = theta, factor, rivals
+        self.n_rivals = 0 if rivals is None else len(rivals)
+        self.rivals = borrow(rivals, self.n_rivals * self.k)
         self.theta, self.factor = borrow(theta, self.k), borrow(factor, self.k * self.k)
-        self.path = zeros(self.newton.steering.owner, 2 * self.k)
-        self.anchor = self.path + self.k
+        self.path = zeros(self.newton.steering.owner, 3 * self.k)
+        self.anchor, self.best = self.path + self.k, self.path + 2 * self.k
 
     cdef int hold(self, contrasts, Py_ssize_t count) except -1:
         """Steer as at the maximum again, with these contrasts fixed from here on."""
@@ -58,6 +67,35 @@ cdef class Profile:
         self.newton.drift += move
         return self.newton.iterate() == CONVERGED
 
+    cdef void project(self, double* x) noexcept nogil:
+        """Move x to the nearest point where the contrasts are 0, by the curvature at the maximum."""
+        cdef Py_ssize_t j, k = self.k
+        for j in range(k):
+            x[j] = self.newton.steering.kernels.dot(k - j, self.factor + j * k + j, x + j)
+        self.newton.steering.remove_normals(x, self.newton.steering.n_constraints)
+        self.newton.steering.unwhiten(x)
+
+    cdef bint outclimb(self) except -1 nogil:
+        """Anchor at the highest of the last climb's end and the rivals'. True if it is a rival's."""
+        cdef Py_ssize_t j, rival, k = self.k
+        cdef double first = self.newton.value, highest = first
+        memcpy(self.best, self.newton.point, k * sizeof(double))
+        self.newton.gain_tol, self.newton.target = 0.01 * RIVAL_GAIN, NAN
+        for rival in range(self.n_rivals):
+            for j in range(k):
+                self.anchor[j] = self.rivals[rival * k + j] - self.best[j]
+            self.newton.steering.use_factor(self.factor)
+            self.project(self.anchor)
+            self.newton.steering.kernels.add(k, 1, self.best, self.anchor)
+            self.newton.steering.ready = False
+            if self.climb(0) and self.newton.value > highest + RIVAL_GAIN:
+                highest = self.newton.value
+                memcpy(self.best, self.newton.point, k * sizeof(double))
+        memcpy(self.anchor, self.best, k * sizeof(double))
+        self.newton.steering.use_factor(self.factor)
+        self.newton.value = highest
+        return highest > first
+
     def statistic(self, contrasts):
         """Twice the drop in the objective when each row of `contrasts` is held at 0; NaN on failure."""
         cdef Py_ssize_t j, k = self.k
@@ -67,10 +105,8 @@ cdef class Profile:
         self.newton.gain_tol, self.newton.target = GAIN_TOL, NAN
         with nogil:
             # The constrained maximum of the quadratic approximation.
-            for j in range(k):
-                start[j] = self.newton.steering.kernels.dot(k - j, self.factor + j * k + j, self.theta + j)
-            self.newton.steering.remove_normals(start, self.newton.steering.n_constraints)
-            self.newton.steering.unwhiten(start)
+            memcpy(start, self.theta, k * sizeof(double))
+            self.project(start)
             for j in range(k):
                 self.newton.drift = max(self.newton.drift, fabs(start[j] - self.theta[j]))
             found = self.climb(0)
@@ -79,22 +115,39 @@ cdef class Profile:
                 memset(start, 0, k * sizeof(double))
                 self.newton.steering.ready = False
                 found = self.climb(0)
+            if found and self.n_rivals:
+                self.outclimb()
         return max(0.0, 2 * (self.top - self.newton.value)) if found else NAN
 
     def distance(self, contrast, double z):
         """How far the contrast moves until the signed root of that drop is z; NaN on failure."""
-        cdef double distance
+        cdef double distance, farther, side = 1 if z > 0 else -1
         self.hold(contrast, 1)
         memcpy(self.anchor, self.theta, self.k * sizeof(double))
         with nogil:
-            distance = self.find_distance(fabs(z), 1 if z > 0 else -1)
+            distance = self.find_distance(fabs(z), side, 0)
+            for _ in range(self.n_rivals):
+                if isnan(distance) or not self.outclimb():
+                    break
+                farther = self.find_distance(fabs(z), side, self.anchor_distance())
+                if isnan(farther):
+                    break
+                distance = farther
         return distance
 
-    cdef double find_distance(self, double z, double side) except? -1 nogil:
+    cdef double anchor_distance(self) noexcept nogil:
+        cdef Py_ssize_t j
+        cdef double total = 0
+        for j in range(self.k):
+            total += self.newton.steering.constraints[j] * (self.anchor[j] - self.theta[j])
+        return fabs(total)
+
+    cdef double find_distance(self, double z, double side, double anchored) except? -1 nogil:
         # The signed root is nearly linear in the distance, so Newton's method on it needs few points,
         # and each is maximised only as well as its distance from the target calls for.
         cdef double se = self.find_path()
-        cdef double anchored = 0, last_slope = 1 / se, inside = 0, outside = INFINITY, distance = z * se
+        cdef double last_slope = 1 / se, inside = anchored, outside = INFINITY
+        cdef double distance = 1.01 * anchored if anchored else z * se
         cdef double root, slope, change, bend
         self.newton.gain_tol, self.newton.target = 100 * GAIN_TOL * z, self.top - z * z / 2
         for _ in range(200):

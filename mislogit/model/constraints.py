@@ -8,13 +8,12 @@ import numpy as np
 import scipy
 
 from mislogit._core import products
-from mislogit._core.profile import Profile
 from mislogit._types import Floats
 from mislogit.errors import ConvergenceError, InputError
 from mislogit.model.contrasts import Degrees
 from mislogit.model.hypotheses import WaldTest, find_terms
 from mislogit.model.model import blas_limit
-from mislogit.model.profile import coefficient_contrasts, curvature_factor
+from mislogit.model.profile import coefficient_contrasts, make_profiles
 from mislogit.model.recalibration import with_offset
 from mislogit.model.solution import Solution
 
@@ -151,7 +150,7 @@ def _profile_statistic(solution: Solution, contrasts: Floats, values: Floats) ->
             model = with_offset(model, products.multiply(model.sweep(), origin))
         maximum = replace(maximum, theta=maximum.theta - np.pad(origin, (0, spare)))
     with blas_limit(len(maximum.theta)):
-        profile = Profile(model.objective(), maximum.theta, maximum.value, curvature_factor(model, maximum))
+        profile = make_profiles(model, maximum)[0]
         statistic = profile.statistic(np.ascontiguousarray(np.pad(contrasts, ((0, 0), (0, spare)))))
     if np.isnan(statistic):
         raise ConvergenceError("The fit under these constraints did not converge.")

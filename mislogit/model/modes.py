@@ -15,6 +15,11 @@ DOMINANT_LEVERAGE = 0.6
 MAX_RELEASES = 12
 # Each try costs two fits. In a larger model many rows have high leverage without lying out.
 MAX_SEARCHED_COLUMNS = 50
+# Below this leverage, a profile seldom has a second maximum.
+BRANCHING_LEVERAGE = 0.3
+MAX_RIVALS = 16
+RIVAL_SPREAD = 4  # standard errors
+RIVAL_CYCLES = 4e9  # for all the coefficients' tests and intervals
 
 
 def highest_mode(run: Run) -> Run:
@@ -39,6 +44,24 @@ def highest_mode(run: Run) -> Run:
         if rival.converged and rival.newton.value > run.newton.value + 1e-6:
             run = rival
     return run
+
+
+def rival_starts(model: Model, theta: Floats, factor: Floats) -> Floats | None:
+    """Further starts for the profiles of a Firth fit whose information rests on a few rows.
+
+    With a coefficient held, other rows may take their place, and each choice of rows makes a maximum.
+    """
+    design = model.design
+    climb_cycles = 30 * design.n * (design.pass_cost + 3 * design.gram_cost)
+    count = min(MAX_RIVALS, int(RIVAL_CYCLES / (3 * design.k * climb_cycles)))
+    if not model.firth or not count:
+        return None
+    objective = Firth(model.likelihood())
+    objective.at(theta)
+    if not objective.dominant_rows(BRANCHING_LEVERAGE):
+        return None
+    noise = np.random.default_rng(0).standard_normal((count, design.k)) @ inverse_factor(factor).T
+    return np.resize([0, 2, 0.5, 1], count)[:, None] * theta + RIVAL_SPREAD * noise
 
 
 def _dominant_rows(run: Run) -> list[int]:

@@ -13,6 +13,7 @@ from mislogit._types import Floats
 from mislogit.errors import ConvergenceError
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model, blas_limit
+from mislogit.model.modes import rival_starts
 from mislogit.model.wald import critical_value
 from mislogit.runtime.threads import parallel_map
 
@@ -53,6 +54,13 @@ def curvature_factor(model: Model, estimate: Estimate) -> Floats:
     return estimate.factor
 
 
+def make_profiles(model: Model, estimate: Estimate, count: int = 1) -> list[Profile]:
+    """Each serves one thread."""
+    factor = curvature_factor(model, estimate)
+    rivals = rival_starts(model, estimate.theta, estimate.factor)
+    return [Profile(model.objective(), estimate.theta, estimate.value, factor, rivals) for _ in range(count)]
+
+
 def _unit_contrasts(estimate: Estimate) -> tuple[Floats, Floats]:
     contrasts = coefficient_contrasts(estimate.scaling)
     units = np.abs(contrasts).max(axis=1)
@@ -72,8 +80,7 @@ def _profiles(
     threads = max(1, min(model.threads, len(tasks), int(cycles / CYCLES_A_THREAD)))
     model = replace(model, threads=model.threads // threads)
     with blas_limit(design.k):
-        factor = curvature_factor(model, estimate)
-        idle = [Profile(model.objective(), estimate.theta, estimate.value, factor) for _ in range(threads)]
+        idle = make_profiles(model, estimate, threads)
 
         def run(task: Task) -> float:
             profile = idle.pop()
