@@ -140,7 +140,7 @@ def _notes(solution: Solution) -> list[str]:
         )
     if units := solution.encoding.units:
         notes.append(f"Units: {format_list(f'{name} in {unit}' for name, unit in units.items())}.")
-    df = solution.covariance and solution.covariance.df
+    df = None if solution.covariance is None else solution.covariance.df
     if df is not None and solution.n_clusters is None and not solution.sampled and (df < FEW_DF).any():
         notes.append(
             f"Under {FEW_DF} df, a robust error rests on a handful of rows and its test has little power. "
