@@ -121,8 +121,8 @@ FASTGLM_FIRTH = RPeer(
 )
 LOGISTF = RPeer("logistf", "m <- logistf(y ~ X); t(cbind(m$ci.lower, m$ci.upper))")
 
-LARGE = {"glum": glum, "scikit-learn": sklearn, "R fastglm": FASTGLM}
-SMALL = LARGE | {"statsmodels": statsmodels}
+LARGE = {"glum": glum, "scikit-learn": sklearn}
+SMALL = LARGE | {"statsmodels": statsmodels, "R fastglm": FASTGLM}
 HC0 = {"statsmodels HC0": partial(statsmodels, cov_type="HC0", read="pvalues")}
 ROBUST = {"glum robust": partial(glum, robust=True)}
 FIRTH = {"firthmodels": firthmodels, "R fastglm": FASTGLM_FIRTH}

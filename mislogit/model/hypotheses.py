@@ -105,7 +105,7 @@ class WaldTest(_Table):
 
 def find_terms(solution: Solution, terms: Any) -> tuple[list[int], str]:
     """The positions of the coefficients that one name or several stand for, and a label for them."""
-    asked = [terms] if isinstance(terms, str) else terms
+    asked = [terms] if isinstance(terms, str) else terms.tolist() if hasattr(terms, "tolist") else terms
     if not isinstance(asked, (Sequence, set)) or not asked or not all(isinstance(t, str) for t in asked):
         raise InputError(
             f"terms must be the name of a term or a coefficient, or a list of them; got {terms!r}."

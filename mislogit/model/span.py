@@ -17,6 +17,7 @@ from mislogit.errors import InputError
 from mislogit.model.model import Model, chunks
 
 WEAK_PIVOT = 1e-6
+DOUBLE_TOLERANCE = 1e-9
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -34,7 +35,17 @@ class Span:
 
 def rank_tolerance(model: Model) -> float:
     """The relative residual below which a column is a combination of others."""
-    return 1e-6 if model.design.X.dtype == np.float32 else 1e-9
+    return 1e-6 if model.design.X.dtype == np.float32 else DOUBLE_TOLERANCE
+
+
+def _column_tolerances(model: Model, tolerance: float) -> Floats | float:
+    """A float32 column of whole numbers, such as yyyymmdd, was not rounded, so small residuals are real."""
+    if tolerance <= DOUBLE_TOLERANCE:
+        return tolerance
+    sample, columns = model.design.X[:: max(1, model.design.n // 4096)], model.scaling.columns
+    whole = np.all((sample == np.round(sample)) & (np.abs(sample) < 2**25), axis=0)
+    whole = np.r_[[True] * model.scaling.intercept, whole if columns is None else whole[columns]]
+    return np.where(whole, DOUBLE_TOLERANCE, tolerance)
 
 
 def find_span(model: Model, weights: Floats, tolerance: float, pivot_floor: float | None = None) -> Span:
@@ -54,7 +65,10 @@ def find_span(model: Model, weights: Floats, tolerance: float, pivot_floor: floa
     weak = np.setdiff1d(np.flatnonzero(norms), strong)
     combinations, triangle = _residuals(model, weights, gram, strong, factor, weak)
     rounding = np.abs(model.scaling.centre * model.scaling.scale) * (4 * EPSILON * np.sqrt(weights.sum()))
-    noise = tolerance * norms + (tolerance > 0) * np.r_[np.zeros(k - len(rounding)), rounding]
+    noise = (
+        _column_tolerances(model, tolerance) * norms
+        + (tolerance > 0) * np.r_[np.zeros(k - len(rounding)), rounding]
+    )
 
     least_pivot = np.min(np.diag(factor) / norms[strong], initial=1) ** 2
     null = {column: np.eye(1, k, int(column))[0] for column in np.flatnonzero(norms == 0)}

@@ -74,7 +74,7 @@ def test_profile_intervals_and_joint_tests(small, method):
     expected = [logistic.profile_interval(Z, y, j, firth=firth) for j in range(5)]
     assert_allclose(result.conf_int(method="profile"), expected, atol=1e-7)
     drop = logistic.maximise(Z, y, firth=firth)[1] - logistic.maximise(Z, y, {2: 0, 4: 0}, firth=firth)[1]
-    test = result.lr_test(["x1", "x3"])
+    test = result.lr_test(np.array(["x1", "x3"]))
     assert_allclose([test.statistic, test.df, test.pvalue], [2 * drop, 2, stats.chi2.sf(2 * drop, 2)])
 
 

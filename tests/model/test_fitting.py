@@ -223,6 +223,13 @@ def test_a_sum_rounded_to_float32_is_collinear(small):
         ml.fit(np.c_[X, X[:, 0] + X[:, 1]].astype(np.float32), y)
 
 
+def test_an_interaction_with_yyyymmdd_in_float32_is_not_collinear(small):
+    X, _, y = small
+    day, group = 20260102 + 2 * (np.arange(300) % 14), X[:, 0] > 0
+    X = np.c_[day, group, day * group, X[:, 1]].astype(np.float32)
+    assert_allclose(ml.fit(X, y).pvalues, ml.fit(X.astype(float), y).pvalues, rtol=1e-6)
+
+
 def test_a_duplicate_among_many_columns():
     data = logistic_data(1_500, 250, signal=1)
     data["X"][:, 200] = data["X"][:, 7]
