@@ -22,4 +22,5 @@ cdef class DenseDesign(TiledDesign):
     cdef const char* column(self, Py_ssize_t j) noexcept nogil
 
 
+cdef int type_code(array) except -1
 cdef object check_columns(columns, Py_ssize_t available)

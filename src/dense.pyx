@@ -120,7 +120,8 @@ cdef object check_columns(columns, Py_ssize_t available):
     return columns
 
 
-cdef int type_code(np.ndarray X) except -1:
+cdef int type_code(array) except -1:
+    cdef np.ndarray X = array
     cdef Py_ssize_t size = np.PyArray_ITEMSIZE(X)
     cdef int doublings = (size > 1) + (size > 2) + (size > 4)
     if np.PyArray_NDIM(X) == 2 and np.PyArray_ISBEHAVED_RO(X):
