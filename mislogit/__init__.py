@@ -23,6 +23,10 @@ from mislogit.model.result import Fit
 from mislogit.model.separation import Separation, detect_separation
 from mislogit.resampling.bootstrap import Bootstrap, bootstrap
 from mislogit.resampling.posterior import PosteriorMean, posterior_mean
+from mislogit.selection.cv import LassoCV, lasso_cv
+from mislogit.selection.gic import Selection, select
+from mislogit.selection.path import LassoPath, lasso_path
+from mislogit.selection.split import SplitPValues, split_pvalues
 
 __version__ = "0.1.0"
 
@@ -38,16 +42,20 @@ __all__ = [
     "Influence",
     "InputError",
     "LRTest",
+    "LassoCV",
+    "LassoPath",
     "MarginalEffects",
     "MislogitError",
     "MislogitWarning",
     "Overlap",
     "PosteriorMean",
     "RegressionDepth",
+    "Selection",
     "Separation",
     "SeparationError",
     "SeparationWarning",
     "SpecificationTest",
+    "SplitPValues",
     "WaldTest",
     "bootstrap",
     "count_overlap",
@@ -57,8 +65,12 @@ __all__ = [
     "diagnose",
     "fit",
     "influence",
+    "lasso_cv",
+    "lasso_path",
     "marginal_effects",
     "posterior_mean",
     "regression_depth",
+    "select",
     "specification_test",
+    "split_pvalues",
 ]

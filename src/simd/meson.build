@@ -1,7 +1,7 @@
 # Each source is compiled once for each instruction set; simd.pyx picks one at import.
 simd_sources = files(
-  'geometry.c',
   'columns.c',
+  'geometry.c',
   'links.c',
   'pack.c',
   'tiles.c',
