@@ -27,6 +27,7 @@ from mislogit.selection.cv import LassoCV, lasso_cv
 from mislogit.selection.gic import Selection, select
 from mislogit.selection.path import LassoPath, lasso_path
 from mislogit.selection.split import SplitPValues, split_pvalues
+from mislogit.theory.constants import HighDimConstants, existence_boundary, highdim_constants
 
 __version__ = "0.1.0"
 
@@ -39,6 +40,7 @@ __all__ = [
     "Diagnosis",
     "Finding",
     "Fit",
+    "HighDimConstants",
     "Influence",
     "InputError",
     "LRTest",
@@ -63,7 +65,9 @@ __all__ = [
     "deepest_regression",
     "detect_separation",
     "diagnose",
+    "existence_boundary",
     "fit",
+    "highdim_constants",
     "influence",
     "lasso_cv",
     "lasso_path",

@@ -1,0 +1,3 @@
+from mislogit._types import Floats
+
+def normal_nodes(scale: float) -> tuple[Floats, Floats]: ...
