@@ -1,0 +1,73 @@
+"""The constants, from what a fit's leave-one-out predictors show of the signal. None means no root."""
+
+from math import hypot, log, sqrt
+
+from mislogit._core import proportional
+from mislogit._core.proportional import Equations
+from mislogit.theory.constants import HighDimConstants, Root, first_guess, follow_root, information, true_root
+
+TOL = 1e-8
+# Past this, mDYPL's fit hardly changes with the signal.
+MAX_MDYPL_GAMMA = 10.0
+
+
+def from_spread(link: str, kappa: float, spread: float, centre: float | None) -> HighDimConstants | None:
+    """SLOE (Yadlowsky, Yun, McLean and D'Amour 2021), for the MLE.
+
+    `spread` is the standard deviation of the leave-one-out predictors, and `centre` the fitted intercept
+    for centred columns, if there is one. A spread that noise alone explains gives gamma = 0.
+    """
+    equations, b = Equations(link, kappa, centre is not None), centre or 0.0
+
+    def without_signal(stage: float, guess: Root) -> Root | None:
+        return equations.solve(proportional.CENTRE, 0, stage * b, guess, TOL)
+
+    if not (floor := true_root(link, kappa, 0, 0, 1)):
+        return None
+    if b:
+        floor = without_signal(1, (*floor[:5], b / floor[0])) or follow_root(without_signal, floor)
+    if not floor:
+        return None
+    noise = sqrt(kappa) * floor[1]
+
+    def with_signal(stage: float, guess: Root) -> Root | None:
+        return equations.solve(proportional.SPREAD, noise * (spread / noise) ** stage, b, guess, TOL)
+
+    root: Root | None = floor
+    if spread > noise * (1 + 1e-6):
+        gamma = sqrt(spread**2 - noise**2) / hypot(floor[0], 1.5 * kappa * spread)
+        root = with_signal(1, (*floor[:4], gamma, floor[5])) or follow_root(with_signal, floor)
+    return root and HighDimConstants(*root, kappa, link, 1.0)
+
+
+def from_covariance(
+    kappa: float, shrinkage: float, covariance: float, share: float | None
+) -> HighDimConstants | None:
+    """For mDYPL, whose spread does not identify the signal. Our own method.
+
+    `covariance` is that of the leave-one-out predictors with the response, which rises with gamma, and
+    `share` the share of events, if there is an intercept.
+    """
+    equations, level = Equations("logit", kappa, share is not None, shrinkage), share or 0.5
+
+    def at_gamma(gamma: float) -> Root | None:
+        intercept = log(level / (1 - level)) * hypot(1, 0.55 * gamma)
+        guess = first_guess("logit", kappa, gamma, intercept, shrinkage, 1.0)
+        return equations.solve(proportional.SHARE, gamma, level, guess, TOL) or (
+            (start := true_root("logit", kappa, gamma, intercept, shrinkage))
+            and equations.solve(proportional.SHARE, gamma, level, start, TOL)
+        )
+
+    def implied(root: Root) -> float:
+        return root[0] * root[4] ** 2 * information("logit", root[4], root[5])[0]
+
+    def solve(stage: float, guess: Root) -> Root | None:
+        return equations.solve(
+            proportional.COVARIANCE, first + stage * (covariance - first), level, guess, TOL
+        )
+
+    root = at_gamma(0.0 if covariance <= 0 else MAX_MDYPL_GAMMA)
+    if root and 0 < covariance < implied(root) and (root := at_gamma(1.5)):
+        first = implied(root)
+        root = solve(1, root) or follow_root(solve, root)
+    return root and HighDimConstants(*root, kappa, "logit", shrinkage)
