@@ -17,6 +17,7 @@ from mislogit.errors import (
     SeparationError,
     SeparationWarning,
 )
+from mislogit.highdim.correct import HighDimCorrection, highdim_correct
 from mislogit.model.fitting import fit
 from mislogit.model.hypotheses import LRTest, WaldTest
 from mislogit.model.result import Fit
@@ -41,6 +42,7 @@ __all__ = [
     "Finding",
     "Fit",
     "HighDimConstants",
+    "HighDimCorrection",
     "Influence",
     "InputError",
     "LRTest",
@@ -68,6 +70,7 @@ __all__ = [
     "existence_boundary",
     "fit",
     "highdim_constants",
+    "highdim_correct",
     "influence",
     "lasso_cv",
     "lasso_path",

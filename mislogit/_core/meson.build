@@ -10,6 +10,7 @@ modules = [
   'descent',
   'design',
   'directions',
+  'drops',
   'elimination',
   'firth',
   'groups',

@@ -105,7 +105,7 @@ def marginal_effects(fit: Fit, terms: Any = None) -> MarginalEffects:
     >>> result.names, result.contrasts, result.effect.round(3)
     (('arm[T.b]',), ('b - a',), array([0.2]))
     """
-    solution = solution_of(fit)
+    solution = solution_of(fit).unbiased()
     covariance, model = solution.require_covariance(), solution.data()
     with blas_limit(model.design.k):
         averages = Averages(model, solution.estimate.theta)

@@ -35,6 +35,10 @@ def wald_test(solution: Solution, terms: Any, value: Any) -> WaldTest:
     triangle = np.transpose(np.linalg.qr((contrasts @ covariance.root).T, mode="r"))
     contrasts, values = np.linalg.solve(triangle, contrasts), np.linalg.solve(triangle, values)
 
+    if covariance.along is not None and count > 1 and not values.any():
+        # Zero is zero on any scale, and the scale's error would cap a joint statistic.
+        solution = replace(solution, covariance=replace(covariance, along=None))
+
     title, wishart = "Wald test", np.inf
     if solution.uses_profile:
         title, statistic = "Penalised likelihood-ratio test", _profile_statistic(solution, contrasts, values)

@@ -1,6 +1,6 @@
 """Covariances: the inverse information, and sandwiches (Hjort 1988; MacKinnon and White 1985)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,10 +33,11 @@ class Covariance:
     meat: Floats | None = None
     df: Floats | None = None  # of each coefficient's t reference; None for a normal one
     blind: Floats | None = None  # columns: directions that one cluster alone determines
+    along: Floats | None = None  # a column, added to `root`: the error in the coefficients' common scale
 
     def of(self, contrasts: Floats) -> Floats:
         """The covariance of contrasts @ theta."""
-        half = contrasts @ self.root
+        half = contrasts @ self._full_root()
         if self.meat is None:
             return half @ half.T
         effects = half @ self.root.T
@@ -47,12 +48,23 @@ class Covariance:
 
     def errors_of(self, contrasts: Floats) -> Floats:
         """The standard errors of contrasts @ theta."""
-        return self._errors(contrasts @ self.root, None if self.blind is None else contrasts @ self.blind)
+        return self._errors(
+            contrasts @ self._full_root(), None if self.blind is None else contrasts @ self.blind
+        )
 
     def errors(self) -> Floats:
         """The standard errors of the user's coefficients."""
         to_user = self.scaling.to_user
-        return self._errors(to_user(self.root), None if self.blind is None else to_user(self.blind))
+        return self._errors(to_user(self._full_root()), None if self.blind is None else to_user(self.blind))
+
+    def divided(self, divisor: float) -> "Covariance":
+        """The covariance of the estimates over `divisor`. A sandwich holds its root four times."""
+        unit = divisor if self.meat is None else divisor**0.5
+        blind, along = (None if part is None else part / unit for part in (self.blind, self.along))
+        return replace(self, root=self.root / unit, blind=blind, along=along)
+
+    def _full_root(self) -> Floats:
+        return self.root if self.along is None else np.column_stack([self.root, self.along])
 
     def _errors(self, half: Floats, blind: Floats | None) -> Floats:
         if self.meat is None:

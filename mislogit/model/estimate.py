@@ -33,9 +33,12 @@ class Estimate:
 
 
 def estimate_model(
-    model: Model, fall_back: bool, drop: bool, tol: float, max_iter: int
+    model: Model, fall_back: bool, drop: bool, tol: float, max_iter: int, stop_if_complete: bool = False
 ) -> tuple[Run, Separation | None]:
-    """The converged run, and the verdict on separation if that took more than the driver's certificate."""
+    """The converged run, and the verdict on separation if that took more than the driver's certificate.
+
+    With `stop_if_complete`, completely separated data return the diverging run, and are not fitted.
+    """
     run = run_newton(model, tol, max_iter)
     if model.firth:
         return highest_mode(run if run.converged else converge(with_sound_columns(run, drop))), None
@@ -43,6 +46,8 @@ def estimate_model(
         return run, None
     run = with_sound_columns(run, drop)
     separation = examine(run)
+    if stop_if_complete and separation.kind == "complete":
+        return run, separation
     if separation.kind == "none":
         return converge(run), separation
     if not fall_back:

@@ -1,5 +1,7 @@
 """`fit`."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from mislogit._core.firth import Firth
@@ -7,22 +9,24 @@ from mislogit._core.likelihood import Likelihood
 from mislogit._core.links import LINKS
 from mislogit.data import as_problem
 from mislogit.data.text import warn
-from mislogit.errors import InputError, MislogitWarning, SeparationError, SeparationWarning
+from mislogit.errors import ConvergenceError, InputError, MislogitWarning, SeparationError, SeparationWarning
 from mislogit.model.clustered import cluster_covariance
 from mislogit.model.clusters import count_clusters
 from mislogit.model.covariance import KINDS, Covariance, model_covariance, sandwich_covariance
 from mislogit.model.estimate import Estimate, estimate_model, read_estimate
+from mislogit.model.inflation import MANY_SLOPES
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.recalibration import recalibrate, require_recalibration
 from mislogit.model.result import Fit
 from mislogit.model.separation import Separation, separation_of
-from mislogit.model.solution import PENALISED, Solution
-from mislogit.model.solver import MAX_ITER, TOL, Run, make_model
+from mislogit.model.solution import PENALISED, Solution, make_solution
+from mislogit.model.solver import MAX_ITER, TOL, Run, converge, make_model
 from mislogit.model.table import describe_blind
-from mislogit.runtime.options import check_between, check_choice, check_count
+from mislogit.model.wide import check_rescale, is_too_wide, mdypl_may_stand_in, solve_mdypl, with_rescaling
+from mislogit.runtime.options import check_between, check_choice, check_count, check_flag
 from mislogit.runtime.threads import count_threads
 
-METHODS = ("auto", "mle", *PENALISED)
+METHODS = ("auto", "mle", *PENALISED, "mdypl")
 
 
 def fit(
@@ -32,6 +36,7 @@ def fit(
     method: str = "auto",
     link: str = "logit",
     cov: str | None = "robust",
+    rescale: bool | None = None,
     intercept: bool = True,
     freq_weights: Any = None,
     sampling_weights: Any = None,
@@ -53,15 +58,21 @@ def fit(
         The predictors, or a formula such as ``"y ~ age + C(site)"``. An array is read in place.
     y : array-like, str or frame
         The response or its column name; after a formula, the frame.
-    method : {"auto", "mle", "firth", "flic", "flac"}
+    method : {"auto", "mle", "firth", "flic", "flac", "mdypl"}
         "auto" gives the maximum likelihood estimate where it exists, and otherwise Firth's with a
         `SeparationWarning`. "mle" raises `SeparationError` there. "flic" and "flac" correct Firth's
-        estimate so that its predictions add up to the number of events.
+        estimate so that its predictions add up to the number of events. "mdypl" is the logistic fit to a
+        response moved toward one half, with the tests and intervals of the high-dimensional theory. "auto"
+        uses it, rescaled, for completely separated data with 50 or more slopes and p / n of 0.05 or more.
     link : {"logit", "probit", "cloglog", "cauchit"}
     cov : {"robust", "model", "hc0", "hc1", "hc2", "hc3", None}
         "robust" is the HC2 sandwich with a t reference for each coefficient. "model" is the inverse
         information. Under either, a Firth fit tests by the profile penalised likelihood. None gives
         coefficients only.
+    rescale : bool, optional
+        Whether to divide the estimates and their standard errors by the factor by which many predictors
+        inflate them, which is then `Fit.inflation`. By default this is done if `method` is "auto", `cov`
+        is "robust", and there are 20 or more slopes with p / n of 0.05 or more.
     intercept : bool
         Whether to add one, as the first coefficient.
     freq_weights : array-like or str, optional
@@ -116,6 +127,8 @@ def fit(
         )
     if cov == "model" and cluster is not None:
         raise InputError('cov="model" takes the rows as independent. With cluster=, use cov="robust".')
+    if rescale is not None and (rescale := check_flag("rescale", rescale)):
+        check_rescale(method, link, cov)
     problem = as_problem(
         X,
         y,
@@ -130,9 +143,16 @@ def fit(
         check_finite=False,
     )
     model = make_model(problem, link, count_threads(threads), method in PENALISED)
-    solution = solve(model, cov, method == "auto", drop, tol, max_iter, method)
-    if solution.method == "firth" and method == "auto" and solution.separation is not None:
-        warn(f"{solution.separation.describe()} Firth's estimate is given instead.", SeparationWarning)
+    if method == "mdypl":
+        solution = solve_mdypl(model, cov, drop, tol, max_iter, bool(rescale))
+    elif rescale or (model.design.k >= MANY_SLOPES and (rescale, method, cov) == (None, "auto", "robust")):
+        solution = _solve_rescaled(model, cov, method == "auto", drop, tol, max_iter, bool(rescale))
+    else:
+        solution = solve(model, cov, method == "auto", drop, tol, max_iter, method)
+    if solution.method != "mle" and method == "auto" and solution.separation is not None:
+        estimate = "Firth's estimate" if solution.method == "firth" else "The rescaled mDYPL estimate"
+        warn(f"{solution.separation.describe()} {estimate} is given instead.", SeparationWarning)
+        solution.too_wide = solution.uses_profile and is_too_wide(model)
     if cluster is not None and (blind := describe_blind(solution)):
         warn(blind, MislogitWarning)
     return Fit(solution)
@@ -146,10 +166,12 @@ def solve(
     tol: float = TOL,
     max_iter: int = MAX_ITER,
     method: str | None = None,
+    found: tuple[Run, Separation | None] | None = None,
 ) -> Solution:
     """`fit` for a model that is already validated. It gives no warning.
 
-    `method` matters only if it is "flic" or "flac", and `model.firth` must then be set.
+    `method` matters only if it is "flic" or "flac", and `model.firth` must then be set. `found` is
+    what `estimate_model` gave, if the caller has run it.
     """
     corrected = method if method == "flic" or method == "flac" else None
     if corrected:
@@ -157,7 +179,7 @@ def solve(
     n_clusters = count_clusters(model) if "cluster" in model.problem.labels else None
     recalibration = firth = None
     with blas_limit(model.design.k):
-        run, separation = estimate_model(model, fall_back, drop, tol, max_iter)
+        run, separation = found or estimate_model(model, fall_back, drop, tol, max_iter)
         model, problem, estimate = run.model, model.problem, read_estimate(run)
         sampled = problem.sampling is not None
         pseudo = sampled or n_clusters is not None
@@ -171,23 +193,24 @@ def solve(
             estimate, recalibration = recalibrate(model, firth, corrected, tol, max_iter)
             if corrected == "flac" and cov is not None and not sandwich:
                 covariance = model_covariance(model, model.likelihood(), estimate)
-    return Solution(
-        model,
-        estimate,
-        covariance,
-        corrected or ("firth" if model.firth else "mle"),
-        model.link,
-        separation,
-        problem.encoding,
-        problem.event,
-        model.design.n,
-        problem.dropped_rows,
-        problem.offset is not None,
-        sampled,
-        n_clusters,
-        recalibration,
-        firth,
-    )
+    method = corrected or ("firth" if model.firth else "mle")
+    solution = make_solution(model, estimate, covariance, method, separation)
+    solution.n_clusters, solution.recalibration, solution.firth = n_clusters, recalibration, firth
+    return solution
+
+
+def _solve_rescaled(
+    model: Model, cov: str | None, fall_back: bool, drop: bool, tol: float, max_iter: int, demanded: bool
+) -> Solution:
+    """Unless the rescaling is `demanded`, this gives what `solve` does where it is not needed or found."""
+    shrinkable = fall_back and mdypl_may_stand_in(model, demanded)
+    with blas_limit(model.design.k):
+        run, separation = estimate_model(model, fall_back, drop, tol, max_iter, shrinkable)
+        if shrinkable and separation is not None and separation.kind == "complete":
+            with suppress(ConvergenceError):
+                return replace(solve_mdypl(run.model, cov, drop, tol, max_iter, True), separation=separation)
+            run = converge(run.again(replace(run.model, firth=True)))
+        return with_rescaling(solve(model, cov, found=(run, separation)), demanded)
 
 
 def _covariance(run: Run, estimate: Estimate, kind: str) -> Covariance:

@@ -7,15 +7,19 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy
 
+from mislogit._types import Floats
 from mislogit.errors import InputError
-from mislogit.model.profile import lr_statistics
-from mislogit.model.solution import PENALISED, Solution
+from mislogit.model.batched import single_statistics
+from mislogit.model.lrscale import bartlett_scales, highdim_scale, lr_constants
+from mislogit.model.profile import lr_statistics, profile_intervals
+from mislogit.model.solution import Solution
 from mislogit.model.table import format_df
+from mislogit.model.wald import critical_value
 from mislogit.report.frame import make_frame
 from mislogit.report.summary import Summary, format_list, format_number, format_pvalue
 from mislogit.runtime.options import check_choice
 
-CORRECTIONS = ("auto", "none")
+CORRECTIONS = ("auto", "none", "bartlett", "highdim")
 
 
 class _Table:
@@ -120,16 +124,30 @@ def find_terms(solution: Solution, terms: Any) -> tuple[list[int], str]:
 
 
 def lr_test(solution: Solution, terms: Any, correction: str = "auto") -> LRTest:
-    check_choice("correction", correction, CORRECTIONS)
+    correction = check_choice("correction", correction, CORRECTIONS)
     solution.require_likelihood("A likelihood-ratio test")
-    title = "Penalised likelihood-ratio test" if solution.method in PENALISED else "Likelihood-ratio test"
-    if terms is not None:
-        held, label = find_terms(solution, terms)
-        statistic = float(lr_statistics(*solution.maximum(), [held])[0])
-        return LRTest(
-            statistic, len(held), 1.0, float(scipy.special.chdtrc(len(held), statistic)), (label,), title
-        )
-    first, names = int(solution.estimate.scaling.intercept), solution.names
-    statistics = lr_statistics(*solution.maximum(), [[j] for j in range(first, len(names))])
-    ones = np.ones(len(statistics), dtype=int)
-    return LRTest(statistics, ones, 1.0 * ones, scipy.special.chdtrc(1, statistics), names[first:], title)
+    title = "Likelihood-ratio test" if solution.method == "mle" else "Penalised likelihood-ratio test"
+    first, names, joint = int(solution.estimate.scaling.intercept), solution.names, terms is not None
+    held, label = find_terms(solution, terms) if joint else (list(range(first, len(names))), "")
+    count, scale = len(held) if joint else 1, np.ones(1 if joint else len(held))
+    if correction == "bartlett":
+        title, scale = f"{title}, with Bartlett's correction", bartlett_scales(solution, held, joint)
+    elif correction != "none" and (constants := lr_constants(solution, correction)):
+        title = f"{title}, scaled for p / n = {constants.kappa:.3g}"
+        scale *= highdim_scale(constants, count / solution.estimate.total, count)
+    if joint:
+        statistic, divisor = float(lr_statistics(*solution.maximum(), [held])[0]), float(scale[0])
+        pvalue = float(scipy.special.chdtrc(count, statistic / divisor))
+        return LRTest(statistic, count, divisor, pvalue, (label,), title)
+    statistics = single_statistics(*solution.maximum(), held)
+    pvalues = scipy.special.chdtrc(1, statistics / scale)
+    return LRTest(statistics, np.ones(len(held), dtype=int), scale, pvalues, names[first:], title)
+
+
+def profile_bounds(solution: Solution, level: float) -> Floats:
+    """Profile intervals. A rescaled fit's invert the scaled test, and are rescaled like its estimates."""
+    if (rescaling := solution.rescaling) is None:
+        return profile_intervals(*solution.maximum(), level)[: len(solution.names)]
+    reach = critical_value(level) * rescaling.constants.lrt_scale**0.5
+    bounds = profile_intervals(*solution.maximum(), min(1 - 2 * scipy.special.ndtr(-reach), 1 - 1e-15))
+    return bounds / rescaling.constants.alpha + solution.estimate.scaling.to_user(rescaling.shift)[:, None]

@@ -13,7 +13,7 @@ from mislogit.model import criteria, hypotheses, table
 from mislogit.model.constraints import wald_test
 from mislogit.model.estimate import null_loglik
 from mislogit.model.prediction import predict_interval, predict_linear
-from mislogit.model.profile import coefficient_contrasts, lr_statistics, profile_intervals
+from mislogit.model.profile import coefficient_contrasts, lr_statistics
 from mislogit.model.separation import Separation, no_separation, separation_of
 from mislogit.model.solution import Solution
 from mislogit.model.wald import wald_intervals, wald_pvalues
@@ -44,8 +44,8 @@ class Fit:
 
     @lazy
     def coef(self) -> Floats:
-        """The estimates."""
-        estimate = self._solution.estimate
+        """The estimates. With many predictors, the default is the MLE over `inflation`."""
+        estimate = self._solution.shown().estimate
         return estimate.scaling.to_user(estimate.theta)
 
     @lazy
@@ -56,24 +56,37 @@ class Fit:
     @lazy
     def se(self) -> Floats:
         """The standard errors."""
-        return self._solution.require_covariance().errors()
+        return self._solution.shown().require_covariance().errors()
 
     @lazy
     def cov(self) -> Floats:
         """The covariance of the estimates."""
-        return self._solution.require_covariance().of(coefficient_contrasts(self._solution.estimate.scaling))
+        solution = self._solution.shown()
+        return solution.require_covariance().of(coefficient_contrasts(solution.estimate.scaling))
 
     @lazy
     def df(self) -> Floats | None:
         """The degrees of freedom of each coefficient's t reference, or None if it has none."""
         return self._solution.require_covariance().df
 
+    @property
+    def inflation(self) -> float:
+        """What the slopes of `method` were divided by to give `coef`: 1 unless the fit was rescaled."""
+        solution = self._solution
+        return solution.rescaling.constants.alpha if solution.rescaling and solution.rescaled else 1.0
+
+    def _unbiased(self) -> "Fit":
+        """This fit, unless it shows mDYPL's shrunken coefficients, which the intervals do not centre on."""
+        solution = self._solution
+        return self if solution.rescaling is None or solution.rescaled else Fit(solution.unbiased())
+
     @lazy
     def pvalues(self) -> Floats:
         """Two-sided, for each coefficient being zero. A Firth fit's cost one more fit each."""
         solution = self._solution
         if not solution.uses_profile:
-            return wald_pvalues(self.coef / self.se, solution.require_covariance().df)
+            fit = self._unbiased()
+            return wald_pvalues(fit.coef / fit.se, solution.require_covariance().df)
         statistics = lr_statistics(*solution.maximum(), [[j] for j in range(len(self.coef))])
         return scipy.special.chdtrc(1, statistics)
 
@@ -178,10 +191,11 @@ class Fit:
         solution, level = self._solution, check_between("level", level, 0, 1)
         method = check_choice("method", method, ("wald", "profile", None))
         if method == "wald" or (method is None and not solution.uses_profile):
-            return wald_intervals(self.coef, self.se, self.df, level)
+            fit = self._unbiased()
+            return wald_intervals(fit.coef, fit.se, self.df, level)
         solution.require_likelihood("A profile interval")
         if level not in self._profile_intervals:
-            self._profile_intervals[level] = profile_intervals(*solution.maximum(), level)[: len(self.coef)]
+            self._profile_intervals[level] = hypotheses.profile_bounds(solution, level)
         return self._profile_intervals[level].copy()
 
     def odds_ratios(self, level: float = 0.95) -> Floats:
@@ -194,7 +208,7 @@ class Fit:
         """
         if self.link != "logit":
             raise InputError(f"The coefficients of a {self.link} model are not log odds ratios.")
-        return _exp(np.column_stack([self.coef, self.conf_int(level)]))
+        return _exp(np.column_stack([self._unbiased().coef, self.conf_int(level)]))
 
     def lr_test(self, terms: Any = None, correction: str = "auto") -> hypotheses.LRTest:
         """Likelihood-ratio tests, which assume the model. A Firth fit's are penalised.
@@ -203,7 +217,10 @@ class Fit:
         ----------
         terms : str or list of str, optional
             Terms or coefficients to test jointly. By default, each slope is tested alone.
-        correction : {"auto", "none"}
+        correction : {"auto", "none", "bartlett", "highdim"}
+            What `statistic` is divided by before it is referred to chi-squared. "highdim" is the scale
+            for a large p / n at the estimated signal. "auto" uses it for mDYPL, and for maximum likelihood
+            with 20 or more slopes and p / n of 0.05 or more. Bartlett's is too small there.
         """
         return hypotheses.lr_test(self._solution, terms, correction)
 
@@ -228,7 +245,7 @@ class Fit:
         >>> round(result.wald_test("x0", value=1).pvalue, 2)
         0.29
         """
-        return wald_test(self._solution, terms, value)
+        return wald_test(self._solution.unbiased(), terms, value)
 
     def predict(self, X: Any, offset: Any = None, *, threads: int | None = None) -> Floats:
         """The probability of the event in new rows.
@@ -241,7 +258,7 @@ class Fit:
             Required if the fit had one.
         threads : int, optional
         """
-        return probability(self.link, predict_linear(self._solution, X, offset, threads)[1])
+        return probability(self.link, predict_linear(self._solution.shown(), X, offset, threads)[1])
 
     def predict_interval(
         self, X: Any, offset: Any = None, *, level: float = 0.95, threads: int | None = None
@@ -264,18 +281,21 @@ class Fit:
         >>> ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40).predict_interval([1.5]).round(2)
         array([[0.18, 0.36]])
         """
-        return predict_interval(self._solution, X, offset, check_between("level", level, 0, 1), threads)
+        level = check_between("level", level, 0, 1)
+        return predict_interval(self._solution.unbiased(), X, offset, level, threads)
 
     def _columns(self, level: float) -> dict[str, Floats]:
-        columns = {"coef": self.coef}
+        columns, fit = {"coef": self.coef}, self._unbiased()
         if self._solution.covariance is not None:
             columns["se"] = self.se
+            if fit is not self:
+                columns["rescaled"] = fit.coef
             if self.df is not None:
                 columns["df"] = self.df
             columns["pvalue"] = self.pvalues
             columns["lower"], columns["upper"] = self.conf_int(level).T
         if self.link == "logit":
-            columns["odds_ratio"] = _exp(self.coef)
+            columns["odds_ratio"] = _exp(fit.coef)
         return columns
 
     def summary(self, level: float = 0.95) -> Summary:
@@ -303,7 +323,8 @@ class Fit:
         coefficients = (
             f"{name}={format_number(value)}" for name, value in zip(self.names, self.coef, strict=True)
         )
-        return f"Fit({self.method}, {self.link}, n_obs={self.n_obs:,}; {format_list(coefficients, 6)})"
+        method = f"{self.method} / {self.inflation:.4g}" if self._solution.rescaled else self.method
+        return f"Fit({method}, {self.link}, n_obs={self.n_obs:,}; {format_list(coefficients, 6)})"
 
 
 def solution_of(fit: Fit) -> Solution:

@@ -1,12 +1,14 @@
 """Everything that one call of `fit` found. Inference works from this, and `Fit` is its public face."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mislogit._types import Indices
 from mislogit.data import Encoding
 from mislogit.errors import InputError
 from mislogit.model.covariance import Covariance
 from mislogit.model.estimate import Estimate, require_same_data
+from mislogit.model.inflation import Rescaling
+from mislogit.model.mdypl import shrunken
 from mislogit.model.model import Model, coefficient_names
 from mislogit.model.recalibration import Recalibration
 from mislogit.model.separation import Separation
@@ -31,6 +33,9 @@ class Solution:
     n_clusters: int | None = None  # of those with any weight
     recalibration: Recalibration | None = None  # of FLIC and FLAC
     firth: Estimate | None = None  # the estimate that they started from
+    rescaling: Rescaling | None = None  # `estimate` and `covariance` are always from before it
+    rescaled: bool = False  # whether the coefficients are shown after it; tests and intervals always are
+    too_wide: bool = False  # for a profile of every coefficient to be the default
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -51,7 +56,30 @@ class Solution:
     @property
     def uses_profile(self) -> bool:
         """Whether the default p-values and intervals come from the penalised likelihood."""
-        return self.method in PENALISED and self.covariance is not None and self.covariance.meat is None
+        covariance = self.covariance
+        return (
+            self.method in PENALISED
+            and not self.too_wide
+            and covariance is not None
+            and covariance.meat is None
+        )
+
+    def unbiased(self) -> "Solution":
+        """With the rescaling carried out, for Wald inference on the true coefficients."""
+        if (rescaling := self.rescaling) is None:
+            return self
+        return replace(
+            self,
+            estimate=replace(self.estimate, theta=rescaling.apply(self.estimate.theta)),
+            covariance=self.covariance and self.covariance.divided(rescaling.constants.alpha),
+            firth=self.estimate,
+            rescaling=None,
+            rescaled=False,
+        )
+
+    def shown(self) -> "Solution":
+        """What the user's `coef`, `se` and predictions come from."""
+        return self.unbiased() if self.rescaled else self
 
     @property
     def sandwich_estimate(self) -> Estimate:
@@ -67,6 +95,8 @@ class Solution:
 
     def maximum(self) -> tuple[Model, Estimate]:
         """The objective to profile, and its maximum. FLAC's has a last coefficient that is not reported."""
+        if self.method == "mdypl":
+            return shrunken(self.data()), self.estimate
         if self.recalibration is None:
             return self.data(), self.estimate
         return self.recalibration.model(self.data()), self.recalibration.maximum
@@ -84,3 +114,27 @@ class Solution:
                 f"{what} is not valid with {cause}, which give only a pseudo-likelihood. "
                 "Use wald_test and the default intervals, which come from the sandwich."
             )
+
+
+def make_solution(
+    model: Model,
+    estimate: Estimate,
+    covariance: Covariance | None,
+    method: str,
+    separation: Separation | None,
+) -> Solution:
+    problem = model.problem
+    return Solution(
+        model,
+        estimate,
+        covariance,
+        method,
+        model.link,
+        separation,
+        problem.encoding,
+        problem.event,
+        model.design.n,
+        problem.dropped_rows,
+        problem.offset is not None,
+        problem.sampling is not None,
+    )

@@ -6,8 +6,10 @@ import numpy as np
 
 from mislogit._types import Floats
 from mislogit.model.covariance import robust_kind
+from mislogit.model.inflation import MANY_SLOPES, has_many_predictors
 from mislogit.model.solution import Solution
 from mislogit.report.summary import Summary, format_list, format_number, format_pvalue
+from mislogit.theory.constants import HighDimConstants
 
 TITLES = {
     "logit": "Logistic regression",
@@ -20,6 +22,7 @@ METHOD_NAMES = {
     "firth": "Firth's penalised likelihood",
     "flic": "Firth's penalised likelihood, with the intercept corrected (FLIC)",
     "flac": "Firth's penalised likelihood, with an added covariate (FLAC)",
+    "mdypl": "maximum Diaconis-Ylvisaker prior penalised likelihood (mDYPL)",
 }
 FEW_CLUSTERS = 15
 FEW_DF = 3
@@ -28,7 +31,9 @@ FEW_DF = 3
 def summarise(solution: Solution, columns: Mapping[str, Floats], level: float) -> Summary:
     """`columns` are those of `Fit.to_frame`."""
     table = {"term": list(solution.names)} | format_columns(columns, level)
-    return Summary(TITLES[solution.link], _facts(solution), table, _notes(solution))
+    return Summary(
+        TITLES[solution.link], _facts(solution), table, _notes(solution) + _size_notes(solution, columns)
+    )
 
 
 def format_columns(columns: Mapping[str, Floats], level: float) -> dict[str, list[str]]:
@@ -71,7 +76,7 @@ def _facts(solution: Solution) -> dict[str, str]:
     facts = {
         "Event": solution.event,
         "Data": data + ("; with an offset" if solution.has_offset else ""),
-        "Method": METHOD_NAMES[solution.method],
+        "Method": METHOD_NAMES[solution.method] + ", rescaled for many predictors" * solution.rescaled,
         "Covariance": _describe_covariance(solution),
     }
     if solution.covariance is not None:
@@ -94,6 +99,8 @@ def _describe_covariance(solution: Solution) -> str:
     if solution.covariance is None:
         return "none"
     kind = solution.covariance.kind
+    if kind == "highdim":
+        return "from the high-dimensional theory, which assumes the model"
     if kind == "model":
         return "inverse Fisher information, which assumes the model"
     if solution.n_clusters is not None:
@@ -124,6 +131,44 @@ def describe_blind(solution: Solution) -> str | None:
         f"These coefficients cannot be estimated without one particular cluster: {blind}. Their variation "
         "between clusters is unknown, so their standard errors and p-values are NaN. The others are valid."
     )
+
+
+def describe_constants(constants: HighDimConstants) -> str:
+    return f"p / n = {constants.kappa:.3g}, with an estimated signal (gamma) of {constants.gamma:.3g}"
+
+
+def _size_notes(solution: Solution, columns: Mapping[str, Floats]) -> list[str]:
+    """What was done, or was not, about the number of predictors."""
+    estimate = solution.estimate
+    if solution.too_wide:
+        return [
+            "Profiling this many coefficients is slow, so the tests are Wald's, which are timid for a "
+            "separating term. lr_test(term) gives its penalised likelihood-ratio test."
+        ]
+    if solution.rescaling is not None:
+        constants, alpha = solution.rescaling.constants, solution.rescaling.constants.alpha
+        estimator = "maximum likelihood" if solution.method == "mle" else "mDYPL"
+        cause = f"At {describe_constants(constants)}, {estimator} multiplies the slopes by {alpha:.4g}."
+        if solution.rescaled:
+            return [
+                f"{cause} They and their standard errors were divided by that, and the intercept was "
+                f'adjusted to match. method="{solution.method}" gives the plain estimates.'
+            ]
+        return [
+            f"{cause} coef, std err and predict are mDYPL's own. The tests, intervals and odds ratios are "
+            "for the rescaled column, which undoes that. rescale=True makes it coef."
+        ]
+    kappa = estimate.scaling.slopes / estimate.total
+    if solution.method != "mle" or estimate.scaling.slopes < MANY_SLOPES or "se" not in columns:
+        return []
+    # The inflation is a little over 1 + kappa, so this is about the worst bias in standard errors.
+    bias = kappa * np.fmax.reduce(np.abs(columns["coef"] / columns["se"])[estimate.scaling.intercept :])
+    if not (has_many_predictors(estimate) or bias > 0.5):
+        return []
+    advice = "" if solution.link == "cauchit" else ' With cov="robust", rescale=True corrects that.'
+    return [
+        f"At p / n = {kappa:.3g} these estimates are too large, and their intervals cover too seldom.{advice}"
+    ]
 
 
 def _notes(solution: Solution) -> list[str]:

@@ -99,7 +99,7 @@ def highdim_constants(
         The true intercept for centred predictors. None, for a model without one, gives the same as 0.
     link : {"logit", "probit"}
     shrinkage : float
-        Below 1, the constants are those of mDYPL: the logistic fit to ``shrinkage * y + (1 - shrinkage) / 2``.
+        Below 1, the constants are those of mDYPL: the logistic fit to ``1/2 + shrinkage * (y - 1/2)``.
         ``fit(method="mdypl")`` uses ``1 / (1 + kappa)``.
 
     Returns

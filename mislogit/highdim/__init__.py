@@ -1,0 +1,1 @@
+"""Corrected inference for a fit with many predictors."""

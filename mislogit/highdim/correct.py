@@ -1,0 +1,154 @@
+"""`highdim_correct`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mislogit._types import Floats
+from mislogit.model.covariance import Covariance
+from mislogit.model.inflation import limit_covariance
+from mislogit.model.model import blas_limit
+from mislogit.model.profile import coefficient_contrasts
+from mislogit.model.result import Fit, solution_of
+from mislogit.model.table import METHOD_NAMES, describe_constants, format_columns
+from mislogit.model.wald import wald_intervals, wald_pvalues
+from mislogit.model.wide import require_rescaling, require_theory
+from mislogit.report.frame import make_frame
+from mislogit.report.lazy import lazy, read_only
+from mislogit.report.summary import Summary, format_number
+from mislogit.runtime.options import check_between
+from mislogit.theory.constants import HighDimConstants
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class HighDimCorrection:
+    """Debiased coefficients, with the standard errors of the high-dimensional theory. It holds no data.
+
+    Attributes
+    ----------
+    names : tuple of str
+    coef, se : ndarray
+        The intercept is first.
+    constants : HighDimConstants
+        At the estimated signal. `kappa`, `gamma`, `alpha`, `sigma` and `lrt_scale` are read from it.
+    method : {"mle", "mdypl"}
+        The fit that was corrected.
+    """
+
+    names: tuple[str, ...]
+    coef: Floats
+    se: Floats
+    constants: HighDimConstants
+    method: str
+    _covariance: Covariance
+
+    @property
+    def kappa(self) -> float:
+        """Slopes over rows."""
+        return self.constants.kappa
+
+    @property
+    def gamma(self) -> float:
+        """The estimated standard deviation of the true linear predictor."""
+        return self.constants.gamma
+
+    @property
+    def alpha(self) -> float:
+        """What the fitted slopes were divided by."""
+        return self.constants.alpha
+
+    @property
+    def sigma(self) -> float:
+        """The noise in a fitted slope, as in `HighDimConstants`."""
+        return self.constants.sigma
+
+    @property
+    def lrt_scale(self) -> float:
+        """What a likelihood-ratio statistic should be divided by."""
+        return self.constants.lrt_scale
+
+    @lazy
+    def cov(self) -> Floats:
+        """The covariance of `coef`."""
+        return self._covariance.of(coefficient_contrasts(self._covariance.scaling))
+
+    @lazy
+    def pvalues(self) -> Floats:
+        """Two-sided, for each coefficient being zero."""
+        return wald_pvalues(self.coef / self.se, None)
+
+    def conf_int(self, level: float = 0.95) -> Floats:
+        """Wald intervals, of shape (k, 2)."""
+        return wald_intervals(self.coef, self.se, None, check_between("level", level, 0, 1))
+
+    def _columns(self, level: float) -> dict[str, Floats]:
+        lower, upper = self.conf_int(level).T
+        return {"coef": self.coef, "se": self.se, "pvalue": self.pvalues, "lower": lower, "upper": upper}
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """The constants and the coefficient table."""
+        table = {"term": list(self.names)} | format_columns(self._columns(level), level)
+        facts = {
+            "Fit": METHOD_NAMES[self.method],
+            "Setting": describe_constants(self.constants),
+            "Correction": f"slopes divided by {self.alpha:.4g}; likelihood ratios by {self.lrt_scale:.4g}",
+        }
+        note = "This assumes the model, and predictors that are roughly Gaussian."
+        return Summary("High-dimensional correction", facts, table, [note])
+
+    def to_frame(self, level: float = 0.95, backend: str = "pandas") -> Any:
+        """The coefficient table as a "pandas", "polars" or "pyarrow" frame."""
+        return make_frame({"term": list(self.names)} | self._columns(level), backend)
+
+    def __repr__(self) -> str:
+        fields = ("kappa", "gamma", "alpha", "sigma", "lrt_scale")
+        return f"HighDimCorrection({', '.join(f'{f}={format_number(getattr(self, f))}' for f in fields)})"
+
+
+def highdim_correct(fit: Fit) -> HighDimCorrection:
+    """Remove the bias of a fit with many predictors, and give the standard errors that the theory implies.
+
+    The signal strength is estimated from approximate leave-one-out predictors. The predictors may have
+    any covariance, and should be roughly Gaussian.
+
+    Parameters
+    ----------
+    fit : Fit
+        By maximum likelihood (logit or probit) or mDYPL. One that `fit` has rescaled is not divided twice.
+
+    Returns
+    -------
+    HighDimCorrection
+
+    Raises
+    ------
+    InputError
+        The theory does not cover the fit: clusters, weights, an offset, another link or method, or a
+        p / n past the existence boundary.
+    ConvergenceError
+        No signal strength matches the fit.
+
+    Examples
+    --------
+    >>> import numpy as np, mislogit as ml
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.standard_normal((1000, 200))
+    >>> y = rng.logistic(size=1000) < 2 * X[:, 0]
+    >>> mle = ml.fit(X, y, method="mle")
+    >>> low, high = ml.highdim_correct(mle).conf_int()[1]
+    >>> bool(low < 2 < high < mle.coef[1])
+    True
+    """
+    solution = solution_of(fit)
+    require_theory(solution, "The high-dimensional correction")
+    model, rescaling, estimate = solution.data(), require_rescaling(solution), solution.estimate
+    with blas_limit(model.design.k):
+        covariance = limit_covariance(model, estimate, rescaling).divided(rescaling.constants.alpha)
+    coef = estimate.scaling.to_user(rescaling.apply(estimate.theta))
+    return HighDimCorrection(
+        fit.names,
+        read_only(coef),
+        read_only(covariance.errors()),
+        rescaling.constants,
+        solution.method,
+        covariance,
+    )

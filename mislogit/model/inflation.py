@@ -1,0 +1,132 @@
+"""How far many predictors inflate a fit, estimated from its leave-one-out predictors."""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from mislogit._core import links, products
+from mislogit._core.linalg import cholesky_factor, inverse_factor
+from mislogit._types import Floats
+from mislogit.model.covariance import Covariance
+from mislogit.model.estimate import Estimate
+from mislogit.model.model import Model
+from mislogit.theory.constants import HighDimConstants, information
+from mislogit.theory.signal import from_covariance, from_spread
+
+MANY_SLOPES = 20
+LARGE_RATIO = 0.05
+
+
+@dataclass(slots=True)
+class Rescaling:
+    """The map from a fit's coefficients to unbiased ones: `theta / alpha + shift`."""
+
+    constants: HighDimConstants
+    shift: Floats  # for the intercept, which is not inflated by quite the same factor, and for an offset
+
+    def apply(self, theta: Floats) -> Floats:
+        return theta / self.constants.alpha + self.shift
+
+
+def is_many(slopes: int, people: float) -> bool:
+    return slopes >= MANY_SLOPES and slopes >= LARGE_RATIO * people * (1 - 1e-12)
+
+
+def has_many_predictors(estimate: Estimate) -> bool:
+    return is_many(estimate.scaling.slopes, estimate.total)
+
+
+def find_rescaling(
+    model: Model, estimate: Estimate, root: Floats | None = None, shrinkage: float = 1.0
+) -> Rescaling | None:
+    """For the MLE or, with `shrinkage`, mDYPL. None if the equations have no root, or do not apply.
+
+    `root` is the inverse of `estimate.factor`. A row with counts stands for its people. Sampling weights
+    and offsets are outside the theory, and enter as they do in the first-order bias.
+    """
+    if model.link == "cauchit":  # its likelihood is not concave
+        return None
+    problem, sweep, weights = model.problem, model.sweep(), model.weights
+    root = inverse_factor(estimate.factor) if root is None else root
+    eta, variance = model.predictor(estimate.theta), products.quadratic(sweep, root)
+    if problem.weight is not None:
+        variance *= np.minimum(weights, 1 if problem.sampling is None else problem.sampling)
+
+    # The first row of each pair is for a person with the event, and the second for one without.
+    high, low = (1 + shrinkage) / 2, (1 - shrinkage) / 2
+    outcomes = links.outcomes(model.link, eta)
+    score = np.array([[high, -low], [low, -high]]).dot(outcomes[:2])
+    leverage = np.array([[high, low], [low, high]]).dot(outcomes[2:]) * variance
+    mass = np.array([problem.y, 1 - problem.y]) * (weights / estimate.total)
+    left_out = eta - score * variance / np.maximum(1 - leverage, 1e-8)
+
+    curvature = (outcomes[2:] * mass).sum(axis=0) * estimate.total
+    constant = _constant_vector(model, root, curvature)
+    kappa = (len(root) - (constant is not None)) / estimate.total
+    if problem.sampling is not None:
+        kappa *= float(np.vdot(mass, leverage)) * estimate.total / len(root)
+    if not 0 < kappa < 1:
+        return None
+    centre = None if constant is None else float(weights.dot(eta)) / estimate.total
+    if centre is not None:
+        left_out -= np.vdot(mass, left_out)
+    if shrinkage == 1:
+        constants = from_spread(model.link, kappa, sqrt(np.vdot(mass, left_out * left_out)), centre)
+    else:
+        covariance = float(mass[0].dot(left_out[0]) - mass[1].dot(left_out[1])) / 2
+        share = None if centre is None else estimate.events / estimate.total
+        constants = from_covariance(kappa, shrinkage, covariance, share)
+    if constants is None:
+        return None
+    shift = np.zeros(len(root))
+    if constant is not None:
+        shift += (constants.intercept - constants.fitted_intercept / constants.alpha) * constant
+    if problem.offset is not None:
+        # The columns also inflate as much of the offset as they can imitate.
+        shift += (1 / constants.alpha - 1) * _regress(model, root, curvature, problem.offset)
+    return Rescaling(constants, shift)
+
+
+def _regress(model: Model, root: Floats, curvature: Floats, values: Floats | float) -> Floats:
+    return root.dot(products.correlate(model.sweep(), curvature * values).dot(root))
+
+
+def _constant_vector(model: Model, root: Floats, curvature: Floats) -> Floats | None:
+    """The coefficients that add 1 to every predictor. The user's own columns may hold the intercept."""
+    if model.scaling.intercept:
+        vector = np.zeros(len(root))
+        vector[0] = 1 if model.scaling.basis is None else 1 / model.scaling.basis[0, 0]
+        return vector
+    vector = _regress(model, root, curvature, 1.0)
+    gaps = (products.multiply(model.sweep(), vector) - 1)[model.weights > 0]
+    return vector if np.abs(gaps).max() < 1e-4 else None
+
+
+def design_factor(model: Model) -> Floats:
+    """The Cholesky factor of Z'Z, with each person counted once."""
+    return cholesky_factor(products.gram(model.sweep(), model.weights))[0]
+
+
+def limit_covariance(model: Model, estimate: Estimate, rescaling: Rescaling) -> Covariance:
+    """The covariance of `estimate.theta` that the theory implies (Zhao, Sur and Candès 2022).
+
+    The theory takes the coefficients' common scale as known, which leaves out most of the variance of a
+    dominant coefficient. Our own term for that is added along the estimate.
+    """
+    constants, n = rescaling.constants, estimate.total
+    root = inverse_factor(design_factor(model)) * (constants.sigma * sqrt(1 - constants.kappa))
+    along = rescaling.apply(estimate.theta) * (constants.sigma * sqrt(scale_variance(constants) / n))
+    return Covariance("highdim", estimate.scaling, root, along=along)
+
+
+def scale_variance(constants: HighDimConstants) -> float:
+    """The excess variance along the signal, for each unit of its squared length, in a null slope's units.
+
+    Classically it comes from the rows far from the boundary carrying little information on the scale.
+    The factor for a large kappa is set by simulation.
+    """
+    gamma = max(constants.gamma, 0.05)
+    total, first, second = information(constants.link, gamma, constants.intercept)
+    classical = (total / (second - first * first / total) - 1) / gamma**2
+    return classical * sqrt(max(constants.alpha, 1))
