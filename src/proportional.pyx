@@ -32,7 +32,6 @@ cpdef enum:
     SHARE  # gamma and the mean of Y
     COVARIANCE  # that of S and Y, and the mean of Y
 
-cdef double REACH = 8.2
 cdef double DENSITY = 0.3989422804014327
 
 ctypedef struct Limit:
@@ -47,29 +46,34 @@ cdef bint call_residuals(void* equations, const double* x, double* out) noexcept
 
 
 cdef class Equations:
-    """The fit's response is `shrinkage` y + (1 - `shrinkage`) / 2. For one caller at a time."""
+    """The fit's response is `shrinkage` y + (1 - `shrinkage`) / 2. For one caller at a time.
+
+    Roots are right to about nine digits, or six if `coarse`.
+    """
 
     cdef const LinkKernels* links
     cdef int link, known
-    cdef double kappa, shrinkage, step, strength, level
+    cdef double kappa, shrinkage, step, reach, tol, strength, level
     cdef bint has_intercept
     cdef Limit at
     cdef Rule outer, inner
     cdef double* buffers[BUFFERS]
     cdef list owner
 
-    def __init__(self, str link, double kappa, bint has_intercept, double shrinkage=1):
+    def __init__(self, str link, double kappa, bint has_intercept, double shrinkage=1, bint coarse=False):
         cdef int i
         self.link, self.links = LINKS.index(link), link_kernels(active_path())
         self.kappa, self.has_intercept, self.shrinkage = kappa, has_intercept, shrinkage
         self.step = 0.6 if self.link == LOGIT else 0.4 if self.link == PROBIT else 0.25
+        self.step *= 1.4 if coarse else 1
+        self.reach, self.tol = (6.5, 1e-7) if coarse else (8.2, 1e-10)
         self.owner = [new_vector(NULL, BUFFERS * (ROOM + 8))]
         for i in range(BUFFERS):
             self.buffers[i] = borrow(self.owner[0], BUFFERS * (ROOM + 8)) + i * (ROOM + 8)
         reserve(&self.outer, ROOM, self.owner)
         reserve(&self.inner, ROOM, self.owner)
 
-    def solve(self, int known, double strength, double level, start, double tol=1e-10):
+    def solve(self, int known, double strength, double level, start):
         """(alpha, sigma, lam, b, gamma, intercept) from a guess at them, or None if no root is found.
 
         `strength` and `level` are the two numbers that `known` names.
@@ -90,7 +94,7 @@ cdef class Equations:
             x[size] = asinh(intercept)
             size += 1
         with nogil:
-            found = find_root(call_residuals, <void*>self, x, size, tol)
+            found = find_root(call_residuals, <void*>self, x, size, self.tol)
             self.unpack(x)
         at = self.at
         return (at.alpha, at.sigma, at.lam, at.b, at.gamma, at.intercept) if found else None
@@ -180,8 +184,8 @@ cdef class Equations:
         # Given S, the true predictor is normal, with this slope on S and this standard deviation.
         cdef double slope = at.alpha * (at.gamma / spread) * (at.gamma / spread)
         cdef double blur = at.gamma * sqrt(self.kappa) * at.sigma / spread
-        cdef double low = self.proximal_point(at.b - REACH * spread, y, at.lam, 1e-6)
-        cdef double high = self.proximal_point(at.b + REACH * spread, y, at.lam, 1e-6)
+        cdef double low = self.proximal_point(at.b - self.reach * spread, y, at.lam, 1e-6)
+        cdef double high = self.proximal_point(at.b + self.reach * spread, y, at.lam, 1e-6)
         cdef double middle = self.steepness(min(max(0, low), high), y)
         cdef double steepest = max(middle, self.steepness(low, y), self.steepness(high, y))
         cdef double step = min(self.step / max(1, slope * middle / hypot(1, blur)), 0.6 * spread / steepest)
@@ -229,7 +233,7 @@ cdef class Equations:
                 chance[i] = 0.5 * erfc((-M_SQRT1_2 if event else M_SQRT1_2) * centre[i] / width)
                 density[i] = DENSITY / width * exp(-0.5 * (centre[i] / width) * (centre[i] / width))
             return True
-        if not normal_rule(&self.inner, blur / (1.2 * self.step)):
+        if not normal_rule(&self.inner, blur / (1.2 * self.step), self.reach):
             return False
         if blur == 0:
             self.inner.count, self.inner.weights[0] = 1, 1
@@ -261,7 +265,7 @@ def boundary(str link, double gamma, double intercept):
     cdef double* eta = borrow(owner[0], 5 * room)
     cdef double* scores = eta + room
     reserve(&rule, room, owner)
-    normal_rule(&rule, gamma * (2 if code == LOGIT else 4))
+    normal_rule(&rule, gamma * (2 if code == LOGIT else 4), 8.5)
     for i in range(rule.count):
         eta[i] = intercept + gamma * rule.nodes[i]
     link_kernels(active_path()).outcomes(

@@ -6,6 +6,6 @@ ctypedef struct Rule:
 
 
 cdef int reserve(Rule* rule, Py_ssize_t room, list owner) except -1
-cdef bint normal_rule(Rule* rule, double scale) noexcept nogil
+cdef bint normal_rule(Rule* rule, double scale, double reach) noexcept nogil
 cdef double stretch(double t) noexcept nogil
 cdef bint stretched_rule(Rule* rule, double low, double high, double step) noexcept nogil

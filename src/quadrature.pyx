@@ -8,7 +8,7 @@ from libc.math cimport asinh, ceil, exp, sqrt
 
 from mislogit._core.memory cimport borrow, new_vector
 
-cdef double NORMAL_REACH = 8.5
+cdef double FULL_REACH = 8.5
 cdef double NORMAL_STEP = 0.75  # in standard deviations
 cdef double BEND = 8  # where a stretched rule's steps begin to grow
 
@@ -20,12 +20,12 @@ cdef int reserve(Rule* rule, Py_ssize_t room, list owner) except -1:
     return 0
 
 
-cdef bint normal_rule(Rule* rule, double scale) noexcept nogil:
-    """For E f(Z) with Z standard normal, where a step of 1 / `scale` resolves f."""
+cdef bint normal_rule(Rule* rule, double scale, double reach) noexcept nogil:
+    """For E f(Z) with Z standard normal, where a step of 1 / `scale` resolves f. |Z| stops at `reach`."""
     cdef double step = 1 / sqrt(scale * scale + 1 / (NORMAL_STEP * NORMAL_STEP))
-    if not 2 * NORMAL_REACH / step + 1 < rule.room:
+    if not 2 * reach / step + 1 < rule.room:
         return False
-    cdef Py_ssize_t i, half = <Py_ssize_t>(NORMAL_REACH / step)
+    cdef Py_ssize_t i, half = <Py_ssize_t>(reach / step)
     rule.count = 2 * half + 1
     for i in range(half + 1):
         rule.nodes[half - i], rule.nodes[half + i] = -i * step, i * step
@@ -61,6 +61,6 @@ def normal_nodes(double scale):
     """The nodes and weights of `normal_rule`."""
     cdef Rule rule
     owner = []
-    reserve(&rule, <Py_ssize_t>(2 * NORMAL_REACH * (scale + 2)), owner)
-    normal_rule(&rule, scale)
+    reserve(&rule, <Py_ssize_t>(2 * FULL_REACH * (scale + 2)), owner)
+    normal_rule(&rule, scale, FULL_REACH)
     return new_vector(rule.nodes, rule.count), new_vector(rule.weights, rule.count)

@@ -16,6 +16,7 @@ from mislogit.theory.signal import from_covariance, from_spread
 
 MANY_SLOPES = 20
 LARGE_RATIO = 0.05
+HARMLESS_BIAS = 0.4  # in standard errors: a 95% interval still covers 93% of the time
 
 
 @dataclass(slots=True)
@@ -38,12 +39,17 @@ def has_many_predictors(estimate: Estimate) -> bool:
 
 
 def find_rescaling(
-    model: Model, estimate: Estimate, root: Floats | None = None, shrinkage: float = 1.0
+    model: Model,
+    estimate: Estimate,
+    root: Floats | None = None,
+    shrinkage: float = 1.0,
+    cautious: bool = False,
 ) -> Rescaling | None:
     """For the MLE or, with `shrinkage`, mDYPL. None if the equations have no root, or do not apply.
 
     `root` is the inverse of `estimate.factor`. A row with counts stands for its people. Sampling weights
-    and offsets are outside the theory, and enter as they do in the first-order bias.
+    and offsets are outside the theory, and enter as they do in the first-order bias. A `cautious` caller also
+    gets None where one factor for all slopes would do more harm than good.
     """
     if model.link == "cauchit":  # its likelihood is not concave
         return None
@@ -79,6 +85,8 @@ def find_rescaling(
         constants = from_covariance(kappa, shrinkage, covariance, share)
     if constants is None:
         return None
+    if cautious and _is_uneven(model, estimate, root, variance, constants.alpha):
+        return None
     shift = np.zeros(len(root))
     if constant is not None:
         shift += (constants.intercept - constants.fitted_intercept / constants.alpha) * constant
@@ -86,6 +94,22 @@ def find_rescaling(
         # The columns also inflate as much of the offset as they can imitate.
         shift += (1 / constants.alpha - 1) * _regress(model, root, curvature, problem.offset)
     return Rescaling(constants, shift)
+
+
+def _is_uneven(model: Model, estimate: Estimate, root: Floats, variance: Floats, alpha: float) -> bool:
+    """Whether the worst slope would be more biased after rescaling than before, by first-order theory.
+
+    That happens if the many columns lie in some rows, and a strong effect is estimated from the others.
+    """
+    terms, to_user = model.row_terms(estimate.theta), model.scaling.to_user
+    typical = terms.expected.dot(variance) / terms.expected.sum()
+    bias, even_bias = (_regress(model, root, terms.expected, -terms.skew * v) for v in (variance, typical))
+    # In units that make the even bias the one that rescaling takes off.
+    whitened = estimate.factor.dot(estimate.theta)
+    unit = (1 - 1 / alpha) * whitened.dot(whitened) / (whitened.dot(estimate.factor.dot(even_bias)) + 1e-300)
+    errors, first = np.linalg.norm(to_user(root), axis=1) + 1e-300, model.scaling.intercept
+    before, after = (np.abs(unit * to_user(b) / errors)[first:].max() for b in (bias, bias - even_bias))
+    return bool(after > max(before, HARMLESS_BIAS))
 
 
 def _regress(model: Model, root: Floats, curvature: Floats, values: Floats | float) -> Floats:

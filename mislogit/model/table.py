@@ -165,9 +165,9 @@ def _size_notes(solution: Solution, columns: Mapping[str, Floats]) -> list[str]:
     bias = kappa * np.fmax.reduce(np.abs(columns["coef"] / columns["se"])[estimate.scaling.intercept :])
     if not (has_many_predictors(estimate) or bias > 0.5):
         return []
-    advice = "" if solution.link == "cauchit" else ' With cov="robust", rescale=True corrects that.'
     return [
-        f"At p / n = {kappa:.3g} these estimates are too large, and their intervals cover too seldom.{advice}"
+        f"At p / n = {kappa:.3g} maximum likelihood overstates effects, so the intervals of strong ones cover "
+        'too seldom. rescale=True corrects all slopes by one factor, and method="firth" each by its own.'
     ]
 
 

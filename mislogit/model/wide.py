@@ -59,7 +59,7 @@ def with_rescaling(solution: Solution, demanded: bool) -> Solution:
     """A fresh fit, rescaled if that is `demanded`, or else if it is needed and can be done."""
     assert solution.model is not None
     if solution.method == "mle" and (demanded or has_many_predictors(solution.estimate)):
-        if rescaling := _rescaling_in(solution.model, solution):
+        if rescaling := _rescaling_in(solution.model, solution, not demanded):
             return replace(solution, rescaling=rescaling, rescaled=True)
         if demanded:
             raise _no_root(solution)
@@ -105,14 +105,14 @@ def require_theory(solution: Solution, what: str) -> None:
         raise InputError(f"{what} needs at least one predictor.")
 
 
-def _rescaling_in(model: Model, solution: Solution) -> Rescaling | None:
+def _rescaling_in(model: Model, solution: Solution, cautious: bool = False) -> Rescaling | None:
     covariance, root = solution.covariance, None
     # Under other links, cov="model" has the root of the expected information.
     if covariance is not None and (model.link == "logit" or covariance.meat is not None):
         root = covariance.root
     shrinkage = default_shrinkage(model) if solution.method == "mdypl" else 1.0
     with blas_limit(model.design.k):
-        return find_rescaling(model, solution.estimate, root, shrinkage)
+        return find_rescaling(model, solution.estimate, root, shrinkage, cautious)
 
 
 def _no_root(solution: Solution) -> MislogitError:

@@ -6,7 +6,6 @@ from mislogit._core import proportional
 from mislogit._core.proportional import Equations
 from mislogit.theory.constants import HighDimConstants, Root, first_guess, follow_root, information, true_root
 
-TOL = 1e-8
 # Past this, mDYPL's fit hardly changes with the signal.
 MAX_MDYPL_GAMMA = 10.0
 
@@ -17,10 +16,10 @@ def from_spread(link: str, kappa: float, spread: float, centre: float | None) ->
     `spread` is the standard deviation of the leave-one-out predictors, and `centre` the fitted intercept
     for centred columns, if there is one. A spread that noise alone explains gives gamma = 0.
     """
-    equations, b = Equations(link, kappa, centre is not None), centre or 0.0
+    equations, b = Equations(link, kappa, centre is not None, coarse=True), centre or 0.0
 
     def without_signal(stage: float, guess: Root) -> Root | None:
-        return equations.solve(proportional.CENTRE, 0, stage * b, guess, TOL)
+        return equations.solve(proportional.CENTRE, 0, stage * b, guess)
 
     if not (floor := true_root(link, kappa, 0, 0, 1)):
         return None
@@ -31,7 +30,7 @@ def from_spread(link: str, kappa: float, spread: float, centre: float | None) ->
     noise = sqrt(kappa) * floor[1]
 
     def with_signal(stage: float, guess: Root) -> Root | None:
-        return equations.solve(proportional.SPREAD, noise * (spread / noise) ** stage, b, guess, TOL)
+        return equations.solve(proportional.SPREAD, noise * (spread / noise) ** stage, b, guess)
 
     root: Root | None = floor
     if spread > noise * (1 + 1e-6):
@@ -48,23 +47,21 @@ def from_covariance(
     `covariance` is that of the leave-one-out predictors with the response, which rises with gamma, and
     `share` the share of events, if there is an intercept.
     """
-    equations, level = Equations("logit", kappa, share is not None, shrinkage), share or 0.5
+    equations, level = Equations("logit", kappa, share is not None, shrinkage, coarse=True), share or 0.5
 
     def at_gamma(gamma: float) -> Root | None:
         intercept = log(level / (1 - level)) * hypot(1, 0.55 * gamma)
         guess = first_guess("logit", kappa, gamma, intercept, shrinkage, 1.0)
-        return equations.solve(proportional.SHARE, gamma, level, guess, TOL) or (
+        return equations.solve(proportional.SHARE, gamma, level, guess) or (
             (start := true_root("logit", kappa, gamma, intercept, shrinkage))
-            and equations.solve(proportional.SHARE, gamma, level, start, TOL)
+            and equations.solve(proportional.SHARE, gamma, level, start)
         )
 
     def implied(root: Root) -> float:
         return root[0] * root[4] ** 2 * information("logit", root[4], root[5])[0]
 
     def solve(stage: float, guess: Root) -> Root | None:
-        return equations.solve(
-            proportional.COVARIANCE, first + stage * (covariance - first), level, guess, TOL
-        )
+        return equations.solve(proportional.COVARIANCE, first + stage * (covariance - first), level, guess)
 
     root = at_gamma(0.0 if covariance <= 0 else MAX_MDYPL_GAMMA)
     if root and 0 < covariance < implied(root) and (root := at_gamma(1.5)):
