@@ -166,8 +166,8 @@ def _size_notes(solution: Solution, columns: Mapping[str, Floats]) -> list[str]:
     if not (has_many_predictors(estimate) or bias > 0.5):
         return []
     return [
-        f"At p / n = {kappa:.3g} maximum likelihood overstates effects, so the intervals of strong ones cover "
-        'too seldom. rescale=True corrects all slopes by one factor, and method="firth" each by its own.'
+        f"At p / n = {kappa:.3g} maximum likelihood overstates effects, so the intervals of strong ones "
+        'cover too seldom. rescale=True corrects all slopes by one factor, and method="firth" each by its own.'
     ]
 
 
