@@ -48,12 +48,13 @@ cdef bint call_residuals(void* equations, const double* x, double* out) noexcept
 cdef class Equations:
     """The fit's response is `shrinkage` y + (1 - `shrinkage`) / 2. For one caller at a time.
 
-    Roots are right to about nine digits, or six if `coarse`.
+    Roots are right to about nine digits, or six if `coarse`. A budget of link evaluations, shared by all
+    solves, ends a hopeless search.
     """
 
     cdef const LinkKernels* links
     cdef int link, known
-    cdef double kappa, shrinkage, step, reach, tol, strength, level
+    cdef double kappa, shrinkage, step, reach, tol, budget, strength, level
     cdef bint has_intercept
     cdef Limit at
     cdef Rule outer, inner
@@ -67,6 +68,7 @@ cdef class Equations:
         self.step = 0.6 if self.link == LOGIT else 0.4 if self.link == PROBIT else 0.25
         self.step *= 1.4 if coarse else 1
         self.reach, self.tol = (6.5, 1e-7) if coarse else (8.2, 1e-10)
+        self.budget = 3e7 if coarse else 1e9
         self.owner = [new_vector(NULL, BUFFERS * (ROOM + 8))]
         for i in range(BUFFERS):
             self.buffers[i] = borrow(self.owner[0], BUFFERS * (ROOM + 8)) + i * (ROOM + 8)
@@ -189,8 +191,9 @@ cdef class Equations:
         cdef double middle = self.steepness(min(max(0, low), high), y)
         cdef double steepest = max(middle, self.steepness(low, y), self.steepness(high, y))
         cdef double step = min(self.step / max(1, slope * middle / hypot(1, blur)), 0.6 * spread / steepest)
-        if not stretched_rule(&self.outer, low, high, step):
+        if self.budget < 0 or not stretched_rule(&self.outer, low, high, step):
             return False
+        self.budget -= 500 + 10 * self.outer.count
         cdef Py_ssize_t i, count = self.outer.count
         cdef double* psi = self.buffers[0]
         cdef double* w = self.buffers[1]
@@ -237,6 +240,7 @@ cdef class Equations:
             return False
         if blur == 0:
             self.inner.count, self.inner.weights[0] = 1, 1
+        self.budget -= count * self.inner.count
         for i in range(count):
             chance[i] = density[i] = 0
         for j in range(self.inner.count):

@@ -20,7 +20,7 @@ from mislogit.model.recalibration import recalibrate, require_recalibration
 from mislogit.model.result import Fit
 from mislogit.model.separation import Separation, separation_of
 from mislogit.model.solution import PENALISED, Solution, make_solution
-from mislogit.model.solver import MAX_ITER, TOL, Run, converge, make_model
+from mislogit.model.solver import MAX_ITER, TOL, Run, make_model
 from mislogit.model.table import describe_blind
 from mislogit.model.wide import check_rescale, is_too_wide, mdypl_may_stand_in, solve_mdypl, with_rescaling
 from mislogit.runtime.options import check_between, check_choice, check_count, check_flag
@@ -209,7 +209,7 @@ def _solve_rescaled(
         if shrinkable and separation is not None and separation.kind == "complete":
             with suppress(ConvergenceError):
                 return replace(solve_mdypl(run.model, cov, drop, tol, max_iter, True), separation=separation)
-            run = converge(run.again(replace(run.model, firth=True)))
+            run, _ = estimate_model(replace(run.model, firth=True), False, drop, tol, max_iter)
         return with_rescaling(solve(model, cov, found=(run, separation)), demanded)
 
 

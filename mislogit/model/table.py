@@ -167,7 +167,7 @@ def _size_notes(solution: Solution, columns: Mapping[str, Floats]) -> list[str]:
         return []
     return [
         f"At p / n = {kappa:.3g} maximum likelihood overstates effects, so the intervals of strong ones "
-        'cover too seldom. rescale=True corrects all slopes by one factor, and method="firth" each by its own.'
+        'cover too seldom. rescale=True corrects all slopes by one factor, method="firth" each by its own.'
     ]
 
 

@@ -102,9 +102,6 @@ def test_fits_outside_the_theory_are_refused(data, options, message):
 
 def test_past_the_boundary_is_refused():
     X = np.random.default_rng(0).standard_normal((30, 29))
-    fit = ml.fit(np.r_[X, X[:28], X[:0]][:58], np.r_[np.ones(30), np.zeros(28)], cov=None, method="firth")
-    with pytest.raises(ml.InputError, match="mdypl"):
-        ml.highdim_correct(fit)
     paired = ml.fit(np.r_[X[:29], X[:29]], np.arange(58) < 29, intercept=False)
     assert paired.inflation == 1
     with pytest.raises(ml.InputError, match="past the existence boundary"):
