@@ -10,7 +10,7 @@ t = S + lam psi(t), where psi is its score and w = -psi'. Then
 The expectations run over t, in which S is explicit, so the prox is needed only for the ends of the range.
 """
 
-from libc.math cimport M_SQRT1_2, NAN, asinh, erfc, exp, fabs, hypot, log, sinh, sqrt
+from libc.math cimport M_SQRT1_2, NAN, asinh, erfc, exp, fabs, hypot, log, log1p, sinh, sqrt
 
 from mislogit._core.kernels cimport LOGIT, PROBIT, LinkKernels, link_kernels
 from mislogit._core.memory cimport borrow, new_vector
@@ -190,7 +190,9 @@ cdef class Equations:
         cdef double high = self.proximal_point(at.b + self.reach * spread, y, at.lam, 1e-6)
         cdef double middle = self.steepness(min(max(0, low), high), y)
         cdef double steepest = max(middle, self.steepness(low, y), self.steepness(high, y))
-        cdef double step = min(self.step / max(1, slope * middle / hypot(1, blur)), 0.6 * spread / steepest)
+        # The prox bends at t = log(lam), where the rule has already stretched.
+        cdef double detail = max(1 + 0.1 * log1p(at.lam), slope * middle / hypot(1, blur))
+        cdef double step = min(self.step / detail, 0.6 * spread / steepest)
         if self.budget < 0 or not stretched_rule(&self.outer, low, high, step):
             return False
         self.budget -= 500 + 10 * self.outer.count

@@ -101,11 +101,11 @@ def test_fits_outside_the_theory_are_refused(data, options, message):
 
 
 def test_past_the_boundary_is_refused():
-    X = np.random.default_rng(0).standard_normal((30, 29))
-    paired = ml.fit(np.r_[X[:29], X[:29]], np.arange(58) < 29, intercept=False)
-    assert paired.inflation == 1
+    samples = (logistic_data(40, 20, 0, seed=seed).values() for seed in range(50))
+    lucky = next(ml.fit(X, y) for X, y in samples if ml.detect_separation(X, y).kind == "none")
+    assert lucky.inflation == 1
     with pytest.raises(ml.InputError, match="past the existence boundary"):
-        ml.highdim_correct(paired)
+        ml.highdim_correct(lucky)
 
 
 def test_a_missing_root_is_reported_but_does_not_stop_a_default(data, monkeypatch):
