@@ -167,7 +167,7 @@ STUDIES = [
             name,
             "coverage",
             f"beyond the theory, {label}",
-            400,
+            2_000 if "factor" in label else 400,
             band,
             **{"kappa": 0.1, "gamma": 1.5, "active": 2} | setting,
         )

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from mislogit._types import Indices
+from mislogit.diagnostics.boundary import place
 from mislogit.diagnostics.outliers import find_outliers
 from mislogit.diagnostics.remedy import suggest_remedy
 from mislogit.diagnostics.specification import SpecificationTest, score_test
 from mislogit.diagnostics.subject import Subject, subject_of
 from mislogit.effects.influence import influence
 from mislogit.errors import InputError, MislogitError
+from mislogit.model.inflation import has_many_predictors
 from mislogit.model.result import Fit, solution_of
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
@@ -153,17 +155,15 @@ def _separation(fit: Fit) -> Finding | None:
 
 
 def too_many_predictors(fit: Fit) -> Finding | None:
-    """Whether maximum likelihood overstates the effects by enough to matter."""
+    """Whether maximum likelihood overstates the effects by enough to matter, or cannot exist."""
     estimate = solution_of(fit).estimate
     slopes, rarer = estimate.scaling.slopes, min(estimate.events, estimate.total - estimate.events)
+    if has_many_predictors(estimate) and (
+        fit.method in ("mle", "mdypl") or fit.separation.kind == "complete"
+    ):
+        return Finding("too_many_predictors", *place(solution_of(fit)))
     if fit.method != "mle":
         return None
-    if slopes >= 20 and slopes >= 0.05 * estimate.total:
-        message = (
-            f"There are {slopes:,} slopes for {estimate.total:,.0f} observations. At that ratio maximum "
-            "likelihood overstates every effect, and plain likelihood-ratio tests reject too often."
-        )
-        return Finding("too_many_predictors", message, "mislogit.highdim_correct(fit)")
     if slopes >= 10 and rarer < 4 * slopes:
         message = (
             f"There are {slopes:,} slopes, and only {rarer:,.0f} observations in the smaller class. "

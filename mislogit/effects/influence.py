@@ -9,6 +9,7 @@ import scipy
 from mislogit._core import products
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats, Indices
+from mislogit.model.mdypl import shrunken
 from mislogit.model.model import blas_limit, chunks
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.solution import Solution
@@ -120,6 +121,8 @@ def influence(fit: Fit) -> Influence:
         leverage = np.minimum(terms.expected * products.quadratic(model.sweep(), root), 1)
     information = np.maximum(terms.expected, 1e-300)
     score = terms.score + 0.5 * leverage * terms.skew if model.firth else terms.score
+    if solution.method == "mdypl":
+        score = shrunken(model).row_terms(estimate.theta).score
     pull = score / _remaining(leverage)
     distance = pull * pull * (leverage / information) / model.design.k
     y, rows = model.problem.y, model.problem.kept_rows

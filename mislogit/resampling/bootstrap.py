@@ -54,7 +54,7 @@ class Bootstrap:
     kind : {"pairs", "cluster", "parametric"}
     names : tuple of str
     coef : ndarray
-        The original fit's.
+        The original fit's, before any rescaling, as the replicates are.
     replicates : ndarray of shape (n_resamples, k)
         NaN where a resample could not estimate a coefficient. The other figures leave those entries out.
         A coefficient that rests on a single cluster is NaN throughout.
@@ -256,7 +256,7 @@ def bootstrap(
     return Bootstrap(
         kind,
         fit.names,
-        fit.coef,
+        read_only(solution.estimate.scaling.to_user(solution.estimate.theta)),
         read_only(replicates),
         read_only(outcomes == SEPARATED),
         n_collinear,

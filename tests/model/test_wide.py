@@ -201,3 +201,24 @@ def test_a_test_of_every_slope_holds_its_level():
     fits = (ml.fit(*logistic_data(300, 75, 0, seed=seed).values(), cov=None) for seed in range(100))
     tests = [fit.lr_test(list(fit.names[1:])) for fit in fits]
     assert abs(np.mean([test.statistic / test.scale for test in tests]) - 75) < 3
+
+
+def test_diagnose_places_the_data_against_the_boundary(data):
+    def finding(fit):
+        return next(f for f in ml.diagnose(fit).findings if f.kind == "too_many_predictors")
+
+    limit = ml.highdim_correct(fit := ml.fit(*data)).constants
+    boundary = ml.existence_boundary(limit.gamma, limit.intercept)
+    assert f"inside the existence boundary, which is at about {boundary:.2g}" in finding(fit).message
+    assert "already corrected" in finding(fit).message
+    assert "rescale=True" in finding(ml.fit(*data, method="mle", link="cloglog")).next_call
+    X, y = logistic_data(150, 75, 3).values()
+    for method, call in (("firth", "mdypl"), ("mdypl", "highdim_correct")):
+        found = finding(ml.fit(X, y, method=method))
+        assert "past the existence boundary" in found.message
+        assert call in found.next_call
+
+
+def test_the_bootstrap_of_a_rescaled_fit_is_that_of_the_mle(data):
+    first, second = (ml.bootstrap(ml.fit(*data, rescale=r), n_resamples=5, seed=0) for r in (True, False))
+    assert_allclose(first.bias, second.bias)
