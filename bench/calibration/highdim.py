@@ -48,6 +48,8 @@ def simulate(rng, n=500, kappa=0.2, gamma=2.2, intercept=0.0, active=None, desig
         options["link"] = twist
     elif twist == "offset":
         options["offset"] = rng.standard_normal(n) + 0.3 * X[:, 0]
+    elif twist == "large offset":
+        options["offset"] = 4 * rng.standard_normal(n)
     elif twist == "sampling weights":
         options["sampling_weights"] = rng.lognormal(0, 0.7, n)
     elif twist == "clusters":
@@ -174,7 +176,15 @@ STUDIES = [
         for label, setting in (
             *(
                 (twist, {"twist": twist})
-                for twist in ("flipped labels", "sampling weights", "clusters", "offset", "probit", "cloglog")
+                for twist in (
+                    "flipped labels",
+                    "sampling weights",
+                    "clusters",
+                    "offset",
+                    "large offset",
+                    "probit",
+                    "cloglog",
+                )
             ),
             ("a factor of 49 levels", {"design": "factor", "n": 1000, "kappa": 0.05, "gamma": 1.0}),
             ("blocks", {"design": "blocks", "n": 800, "kappa": 0.075, "active": 1}),

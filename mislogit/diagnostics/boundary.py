@@ -22,8 +22,9 @@ def place(solution: Solution) -> tuple[str, str]:
     if rescaling is not None and (limit := rescaling.constants).gamma <= MAX_GAMMA:
         boundary = proportional.boundary(limit.link, limit.gamma, limit.intercept)
         message += (
-            f" That is p / n = {limit.kappa:.3g}, {'inside' if limit.kappa < boundary else 'past'} the existence "
-            f"boundary, which is at about {boundary:.2g} for the estimated signal (gamma = {limit.gamma:.2g})."
+            f" That is p / n = {limit.kappa:.3g}, {'inside' if limit.kappa < boundary else 'past'} the "
+            f"existence boundary, which is at about {boundary:.2g} for the estimated signal "
+            f"(gamma = {limit.gamma:.2g})."
         )
     if solution.method == "mle":
         by = "" if rescaling is None else f" by a factor of {rescaling.constants.alpha:.3g}"

@@ -40,7 +40,7 @@ def wald_test(solution: Solution, terms: Any, value: Any) -> WaldTest:
         solution = replace(solution, covariance=replace(covariance, along=None))
 
     title, wishart = "Wald test", np.inf
-    if solution.uses_profile:
+    if solution.uses_profile or (solution.profiled and matrix[:, solution.profiled].any()):
         title, statistic = "Penalised likelihood-ratio test", _profile_statistic(solution, contrasts, values)
     else:
         statistic = _wald_statistic(solution, contrasts, contrasts @ estimate.theta - values)

@@ -22,7 +22,7 @@ from mislogit.model.separation import Separation, separation_of
 from mislogit.model.solution import PENALISED, Solution, make_solution
 from mislogit.model.solver import MAX_ITER, TOL, Run, make_model
 from mislogit.model.table import describe_blind
-from mislogit.model.wide import check_rescale, is_too_wide, mdypl_may_stand_in, solve_mdypl, with_rescaling
+from mislogit.model.wide import check_rescale, limit_profiles, mdypl_may_stand_in, solve_mdypl, with_rescaling
 from mislogit.runtime.options import check_between, check_choice, check_count, check_flag
 from mislogit.runtime.threads import count_threads
 
@@ -144,6 +144,8 @@ def fit(
     )
     model = make_model(problem, link, count_threads(threads), method in PENALISED)
     if method == "mdypl":
+        if link != "logit":
+            raise InputError(f'method="mdypl" is defined for the logit link; got link={link!r}.')
         solution = solve_mdypl(model, cov, drop, tol, max_iter, bool(rescale))
     elif rescale or (model.design.k >= MANY_SLOPES and (rescale, method, cov) == (None, "auto", "robust")):
         solution = _solve_rescaled(model, cov, method == "auto", drop, tol, max_iter, bool(rescale))
@@ -152,7 +154,7 @@ def fit(
     if solution.method != "mle" and method == "auto" and solution.separation is not None:
         estimate = "Firth's estimate" if solution.method == "firth" else "The rescaled mDYPL estimate"
         warn(f"{solution.separation.describe()} {estimate} is given instead.", SeparationWarning)
-        solution.too_wide = solution.uses_profile and is_too_wide(model)
+        limit_profiles(solution)
     if cluster is not None and (blind := describe_blind(solution)):
         warn(blind, MislogitWarning)
     return Fit(solution)

@@ -1,6 +1,6 @@
 """How far many predictors inflate a fit, estimated from its leave-one-out predictors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 
 import numpy as np
@@ -16,6 +16,7 @@ from mislogit.theory.signal import from_covariance, from_spread
 
 MANY_SLOPES = 20
 LARGE_RATIO = 0.05
+FAR_OUT = 4.5  # in standard deviations
 HARMLESS_BIAS = 0.4  # in standard errors: a 95% interval still covers 93% of the time
 
 
@@ -74,26 +75,54 @@ def find_rescaling(
         kappa *= float(np.vdot(mass, leverage)) * estimate.total / len(root)
     if not 0 < kappa < 1:
         return None
-    centre = None if constant is None else float(weights.dot(eta)) / estimate.total
-    if centre is not None:
-        left_out -= np.vdot(mass, left_out)
+    tamed = _winsorised(left_out, mass, constant is not None)
+    centre = None
+    if constant is not None:
+        centre = float(weights.dot(eta) / estimate.total + np.vdot(mass, tamed - left_out))
+        tamed = tamed - np.vdot(mass, tamed)
     if shrinkage == 1:
-        constants = from_spread(model.link, kappa, sqrt(np.vdot(mass, left_out * left_out)), centre)
+        constants = from_spread(model.link, kappa, sqrt(np.vdot(mass, tamed * tamed)), centre)
     else:
-        covariance = float(mass[0].dot(left_out[0]) - mass[1].dot(left_out[1])) / 2
+        covariance = float(mass[0].dot(tamed[0]) - mass[1].dot(tamed[1])) / 2
         share = None if centre is None else estimate.events / estimate.total
-        constants = from_covariance(kappa, shrinkage, covariance, share)
+        constants = from_covariance(model.link, kappa, shrinkage, covariance, share)
     if constants is None:
-        return None
-    if cautious and _is_uneven(model, estimate, root, variance, constants.alpha):
         return None
     shift = np.zeros(len(root))
     if constant is not None:
         shift += (constants.intercept - constants.fitted_intercept / constants.alpha) * constant
+    rescaling = Rescaling(constants, shift)
     if problem.offset is not None:
-        # The columns also inflate as much of the offset as they can imitate.
-        shift += (1 / constants.alpha - 1) * _regress(model, root, curvature, problem.offset)
-    return Rescaling(constants, shift)
+        rescaling = _beside_offset(model, rescaling, problem.offset)
+    if cautious and _is_uneven(model, estimate, root, variance, rescaling.constants.alpha):
+        return None
+    return rescaling
+
+
+def _beside_offset(model: Model, rescaling: Rescaling, offset: Floats) -> Rescaling:
+    """The columns inflate as much of an offset as they can imitate. The rest of it holds the scale down.
+
+    In simulations it does so by its share of the predictor's variance.
+    """
+    constants, weights = rescaling.constants, model.weights
+    imitation = _regress(model, inverse_factor(design_factor(model)), weights, offset)
+    rest = offset - products.multiply(model.sweep(), imitation)
+    free = max(0.0, 1 - float(np.average(rest * rest, weights=weights)) / constants.eta**2)
+    alpha = 1 + free * (constants.alpha - 1)
+    return Rescaling(replace(constants, alpha=alpha), free * rescaling.shift + (1 / alpha - 1) * imitation)
+
+
+def _winsorised(values: Floats, mass: Floats, centred: bool) -> Floats:
+    """A few wild rows are not a strong signal. Normal values are almost never moved."""
+    tamed = values
+    for _ in range(50):
+        centre = np.vdot(mass, tamed) if centred else 0.0
+        gaps = (tamed - centre) * (mass > 0)
+        reach = FAR_OUT * sqrt(np.vdot(mass, gaps * gaps))
+        if np.abs(gaps).max() <= 1.001 * reach:
+            break
+        tamed = values.clip(centre - reach, centre + reach)
+    return tamed
 
 
 def _is_uneven(model: Model, estimate: Estimate, root: Floats, variance: Floats, alpha: float) -> bool:

@@ -24,8 +24,6 @@ def shrunken(model: Model) -> Model:
 
 def why_not_mdypl(model: Model, cov: str | None) -> str | None:
     problem = model.problem
-    if model.link != "logit":
-        return f'method="mdypl" is defined for the logit link; got link={model.link!r}.'
     if cov is None:
         return None
     for cause, present in (

@@ -37,14 +37,17 @@ def lr_statistics(model: Model, estimate: Estimate, hypotheses: Sequence[Sequenc
     return statistics
 
 
-def profile_intervals(model: Model, estimate: Estimate, level: float) -> Floats:
+def profile_intervals(
+    model: Model, estimate: Estimate, level: float, rows: list[int] | None = None
+) -> Floats:
     (contrasts, units), z = _unit_contrasts(estimate), float(critical_value(level))
-    ends = [(j, side) for j in range(len(contrasts)) for side in (-z, z)]
+    rows = list(range(len(contrasts))) if rows is None else rows
+    ends = [(j, side) for j in rows for side in (-z, z)]
     distances = _profiles(
         model, estimate, lambda profile, end: profile.distance(contrasts[end[0]], end[1]), ends, "Intervals"
     )
     _require_converged(model, distances, [j for j, _ in ends], "interval")
-    return estimate.scaling.to_user(estimate.theta)[:, None] + units[:, None] * distances.reshape(-1, 2)
+    return estimate.scaling.to_user(estimate.theta)[rows, None] + units[rows, None] * distances.reshape(-1, 2)
 
 
 def curvature_factor(model: Model, estimate: Estimate) -> Floats:

@@ -13,7 +13,7 @@ from mislogit.model import criteria, hypotheses, table
 from mislogit.model.constraints import wald_test
 from mislogit.model.estimate import null_loglik
 from mislogit.model.prediction import predict_interval, predict_linear
-from mislogit.model.profile import coefficient_contrasts, lr_statistics
+from mislogit.model.profile import coefficient_contrasts, lr_statistics, profile_intervals
 from mislogit.model.separation import Separation, no_separation, separation_of
 from mislogit.model.solution import Solution
 from mislogit.model.wald import wald_intervals, wald_pvalues
@@ -86,7 +86,12 @@ class Fit:
         solution = self._solution
         if not solution.uses_profile:
             fit = self._unbiased()
-            return wald_pvalues(fit.coef / fit.se, solution.require_covariance().df)
+            pvalues = wald_pvalues(fit.coef / fit.se, solution.require_covariance().df)
+            if rows := solution.profiled:
+                pvalues[rows] = scipy.special.chdtrc(
+                    1, lr_statistics(*solution.maximum(), [[j] for j in rows])
+                )
+            return pvalues
         statistics = lr_statistics(*solution.maximum(), [[j] for j in range(len(self.coef))])
         return scipy.special.chdtrc(1, statistics)
 
@@ -175,6 +180,10 @@ class Fit:
     def _profile_intervals(self) -> dict[float, Floats]:
         return {}
 
+    @lazy
+    def _few_profile_intervals(self) -> dict[float, Floats]:
+        return {}
+
     def conf_int(self, level: float = 0.95, method: str | None = None) -> Floats:
         """Confidence intervals for the coefficients.
 
@@ -192,7 +201,12 @@ class Fit:
         method = check_choice("method", method, ("wald", "profile", None))
         if method == "wald" or (method is None and not solution.uses_profile):
             fit = self._unbiased()
-            return wald_intervals(fit.coef, fit.se, self.df, level)
+            bounds = wald_intervals(fit.coef, fit.se, self.df, level)
+            if method is None and (rows := solution.profiled):
+                if level not in self._few_profile_intervals:
+                    self._few_profile_intervals[level] = profile_intervals(*solution.maximum(), level, rows)
+                bounds[rows] = self._few_profile_intervals[level]
+            return bounds
         solution.require_likelihood("A profile interval")
         if level not in self._profile_intervals:
             self._profile_intervals[level] = hypotheses.profile_bounds(solution, level)

@@ -35,7 +35,7 @@ class Solution:
     firth: Estimate | None = None  # the estimate that they started from
     rescaling: Rescaling | None = None  # `estimate` and `covariance` are always from before it
     rescaled: bool = False  # whether the coefficients are shown after it; tests and intervals always are
-    too_wide: bool = False  # for a profile of every coefficient to be the default
+    profiled: list[int] | None = None  # where a default of all profiles is too slow, those that keep theirs
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -59,7 +59,7 @@ class Solution:
         covariance = self.covariance
         return (
             self.method in PENALISED
-            and not self.too_wide
+            and self.profiled is None
             and covariance is not None
             and covariance.meat is None
         )

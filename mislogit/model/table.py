@@ -140,9 +140,12 @@ def describe_constants(constants: HighDimConstants) -> str:
 def _size_notes(solution: Solution, columns: Mapping[str, Floats]) -> list[str]:
     """What was done, or was not, about the number of predictors."""
     estimate = solution.estimate
-    if solution.too_wide:
+    if solution.profiled:
+        names = format_list(solution.names[j] for j in solution.profiled)
+        return [f"Profiles are slow with this many coefficients, so only {names} had one."]
+    if solution.profiled is not None:
         return [
-            "Profiling this many coefficients is slow, so the tests are Wald's, which are timid for a "
+            "Profiles are slow with this many coefficients, so the tests are Wald's, which are timid for a "
             "separating term. lr_test(term) gives its penalised likelihood-ratio test."
         ]
     if solution.rescaling is not None:
@@ -150,9 +153,11 @@ def _size_notes(solution: Solution, columns: Mapping[str, Floats]) -> list[str]:
         estimator = "maximum likelihood" if solution.method == "mle" else "mDYPL"
         cause = f"At {describe_constants(constants)}, {estimator} multiplies the slopes by {alpha:.4g}."
         if solution.rescaled:
+            offered = solution.method == "mle" or solution.link == "logit"
+            plain = f' method="{solution.method}" gives the plain estimates.' * offered
             return [
                 f"{cause} They and their standard errors were divided by that, and the intercept was "
-                f'adjusted to match. method="{solution.method}" gives the plain estimates.'
+                f"adjusted to match.{plain}"
             ]
         return [
             f"{cause} coef, std err and predict are mDYPL's own. The tests, intervals and odds ratios are "

@@ -11,9 +11,9 @@ from mislogit.model.solution import PENALISED, Solution, make_solution
 from mislogit.theory.constants import THEORY_LINKS
 
 MDYPL_SLOPES = 50
-# Firth's profiles stay the default up to this many coefficients, or this much work for one pass of each.
+MDYPL_EVENTS = 20  # in the smaller class
 PROFILE_COEFFICIENTS = 100
-PROFILE_CYCLES = 1e9
+PROFILE_DIVERGING = 5
 
 
 def check_rescale(method: str, link: str, cov: str | None) -> None:
@@ -27,15 +27,19 @@ def check_rescale(method: str, link: str, cov: str | None) -> None:
 
 def mdypl_may_stand_in(model: Model, demanded: bool) -> bool:
     """For the MLE of completely separated data. Past the existence boundary Firth's slopes are too small."""
-    slopes = model.scaling.slopes
-    wide = slopes >= MDYPL_SLOPES and is_many(slopes, float(model.weights.sum()))
-    return (demanded or wide) and why_not_mdypl(model, "robust") is None
+    slopes, weights = model.scaling.slopes, model.weights
+    total, events = float(weights.sum()), float(weights.dot(model.problem.y))
+    wide = slopes >= MDYPL_SLOPES and is_many(slopes, total) and min(events, total - events) >= MDYPL_EVENTS
+    return (demanded or wide) and model.link != "cauchit" and why_not_mdypl(model, "robust") is None
 
 
-def is_too_wide(model: Model) -> bool:
-    design = model.design
-    cycles = design.k * (design.n * (design.pass_cost + design.gram_cost) + design.k**3 / 30)
-    return design.k > PROFILE_COEFFICIENTS and cycles > PROFILE_CYCLES
+def limit_profiles(solution: Solution) -> None:
+    """Where Firth's estimate stands in for a wide MLE, profile only a few diverging coefficients."""
+    if solution.uses_profile and solution.separation and len(solution.estimate.theta) > PROFILE_COEFFICIENTS:
+        diverging = solution.separation.diverging
+        solution.profiled = (
+            [*map(solution.names.index, diverging)] if len(diverging) <= PROFILE_DIVERGING else []
+        )
 
 
 def solve_mdypl(
@@ -117,6 +121,8 @@ def _rescaling_in(model: Model, solution: Solution, cautious: bool = False) -> R
 
 def _no_root(solution: Solution) -> MislogitError:
     kappa, plain = solution.estimate.scaling.slopes / solution.estimate.total, solution.method == "mle"
+    if not kappa:
+        return InputError("There are no slopes to rescale.")
     if plain and kappa >= 0.5:
         return InputError(
             f"p / n = {kappa:.3g} is past the existence boundary, which is at most 0.5, so the theory of "

@@ -3,8 +3,10 @@
 from math import hypot, log, sqrt
 
 from mislogit._core import proportional
+from mislogit._core.links import probability
 from mislogit._core.proportional import Equations
-from mislogit.theory.constants import HighDimConstants, Root, first_guess, follow_root, information, true_root
+from mislogit._core.quadrature import normal_nodes
+from mislogit.theory.constants import HighDimConstants, Root, first_guess, follow_root, true_root
 
 # Past this, mDYPL's fit hardly changes with the signal.
 MAX_MDYPL_GAMMA = 10.0
@@ -40,25 +42,26 @@ def from_spread(link: str, kappa: float, spread: float, centre: float | None) ->
 
 
 def from_covariance(
-    kappa: float, shrinkage: float, covariance: float, share: float | None
+    link: str, kappa: float, shrinkage: float, covariance: float, share: float | None
 ) -> HighDimConstants | None:
     """For mDYPL, whose spread does not identify the signal. Our own method.
 
     `covariance` is that of the leave-one-out predictors with the response, which rises with gamma, and
     `share` the share of events, if there is an intercept.
     """
-    equations, level = Equations("logit", kappa, share is not None, shrinkage, coarse=True), share or 0.5
+    equations, level = Equations(link, kappa, share is not None, shrinkage, coarse=True), share or 0.5
 
     def at_gamma(gamma: float) -> Root | None:
-        intercept = log(level / (1 - level)) * hypot(1, 0.55 * gamma)
-        guess = first_guess("logit", kappa, gamma, intercept, shrinkage, 1.0)
+        intercept = log(level / (1 - level)) * hypot(1 if link == "logit" else 0.55, 0.55 * gamma)
+        guess = first_guess(link, kappa, gamma, intercept, shrinkage, 1.0)
         return equations.solve(proportional.SHARE, gamma, level, guess) or (
-            (start := true_root("logit", kappa, gamma, intercept, shrinkage))
+            (start := true_root(link, kappa, gamma, intercept, shrinkage))
             and equations.solve(proportional.SHARE, gamma, level, start)
         )
 
     def implied(root: Root) -> float:
-        return root[0] * root[4] ** 2 * information("logit", root[4], root[5])[0]
+        nodes, weights = normal_nodes(3 * root[4])
+        return root[0] * root[4] * float((weights * nodes).dot(probability(link, root[5] + root[4] * nodes)))
 
     def solve(stage: float, guess: Root) -> Root | None:
         return equations.solve(proportional.COVARIANCE, first + stage * (covariance - first), level, guess)
@@ -67,4 +70,4 @@ def from_covariance(
     if root and 0 < covariance < implied(root) and (root := at_gamma(1.5)):
         first = implied(root)
         root = solve(1, root) or follow_root(solve, root)
-    return root and HighDimConstants(*root, kappa, "logit", shrinkage)
+    return root and HighDimConstants(*root, kappa, link, shrinkage)

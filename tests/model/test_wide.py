@@ -112,6 +112,13 @@ def test_invariances_of_the_default(data):
     assert ml.fit(X, y, link="cloglog").inflation > 1 == ml.fit(X, y, link="cauchit").inflation
 
 
+def test_a_wild_row_is_not_a_strong_signal(data):
+    X, y = data
+    fit = ml.fit(X, y)
+    X[np.argmax(fit.predict(X) * y)] *= 1e4
+    assert_allclose(ml.fit(X, y).inflation, fit.inflation, rtol=0.01)
+
+
 def test_an_uneven_design_is_not_rescaled():
     X, y, *_ = simulate(np.random.default_rng(0), 800, 0.075, 1.5, active=1, design="blocks")
     assert ml.fit(X, y).inflation == 1 < ml.fit(X, y, rescale=True).inflation
@@ -146,20 +153,26 @@ def test_wide_separated_data_get_rescaled_mdypl():
     assert_consistent(fit, X)
     assert fit.wald_test().pvalue < 0.01
     assert fit.lr_test(list(fit.names[1:])).pvalue < 0.01
-    for options in ({"rescale": False}, {"link": "probit"}):
-        with pytest.warns(ml.SeparationWarning, match="Firth"):
+    for options, name in (
+        ({"rescale": False}, "Firth"),
+        ({"offset": X[:, 0]}, "Firth"),
+        ({"link": "probit"}, "mDYPL"),
+    ):
+        with pytest.warns(ml.SeparationWarning, match=name):
             ml.fit(X, y, **options)
 
 
-def test_a_wide_firth_fallback_has_wald_tests():
-    X, y = with_separating_dummy(logistic_data(3000, 200, seed=1)).values()
+def test_a_wide_firth_fallback_profiles_only_what_diverges():
+    X, y = with_separating_dummy(logistic_data(800, 110, seed=1)).values()
     with pytest.warns(ml.SeparationWarning, match="Firth"):
         fit = ml.fit(X, y)
-    assert_allclose(fit.pvalues, chi2.sf((fit.coef / fit.se) ** 2, 1))
-    assert "lr_test(term)" in str(fit.summary())
-    assert fit.lr_test("x199").pvalue < fit.pvalues[-1] < 0.05
+    assert_allclose(fit.pvalues[:-1], chi2.sf((fit.coef / fit.se) ** 2, 1)[:-1])
+    assert_allclose(fit.conf_int()[:-1], fit.conf_int(method="wald")[:-1])
+    assert_allclose([fit.lr_test("x109").pvalue, fit.wald_test("x109").pvalue], fit.pvalues[-1], rtol=1e-6)
+    assert_allclose(fit.wald_test("x109", fit.conf_int()[-1, 0]).pvalue, 0.05, rtol=1e-4)
+    assert "only x109 had one" in str(fit.without_data().summary())
     with pytest.raises(ml.SeparationError, match="mdypl"):
-        ml.fit(X[:600, -30:], y[:600], rescale=True)
+        ml.fit(X[:, -30:], y, rescale=True)
 
 
 @pytest.mark.parametrize(

@@ -97,9 +97,9 @@ def test_the_covariance_gives_back_the_signal(kappa):
     nodes, weights = normal_nodes(4.0)
     chance = 1 / (1 + np.exp(1 - 2 * nodes))
     covariance = weights @ (chance * limit.alpha * 2 * nodes)
-    found = from_covariance(kappa, limit.shrinkage, covariance, weights @ chance)
+    found = from_covariance("logit", kappa, limit.shrinkage, covariance, weights @ chance)
     assert_allclose(root_of(found), root_of(limit), rtol=1e-4)
-    assert [from_covariance(kappa, limit.shrinkage, c, 0.3).gamma for c in (-0.1, 5)] == [0, 10]
+    assert [from_covariance("logit", kappa, limit.shrinkage, c, 0.3).gamma for c in (-0.1, 5)] == [0, 10]
 
 
 @pytest.mark.parametrize(
