@@ -102,12 +102,13 @@ def find_rescaling(
 def _beside_offset(model: Model, rescaling: Rescaling, offset: Floats) -> Rescaling:
     """The columns inflate as much of an offset as they can imitate. The rest of it holds the scale down.
 
-    In simulations it does so by its share of the predictor's variance.
+    In simulations it does so by its share of the signal's variance.
     """
     constants, weights = rescaling.constants, model.weights
     imitation = _regress(model, inverse_factor(design_factor(model)), weights, offset)
     rest = offset - products.multiply(model.sweep(), imitation)
-    free = max(0.0, 1 - float(np.average(rest * rest, weights=weights)) / constants.eta**2)
+    held, signal = float(np.average(rest * rest, weights=weights)), (constants.alpha * constants.gamma) ** 2
+    free = max(0.0, 1 - held / max(signal, 1e-6))
     alpha = 1 + free * (constants.alpha - 1)
     return Rescaling(replace(constants, alpha=alpha), free * rescaling.shift + (1 / alpha - 1) * imitation)
 
