@@ -1,5 +1,6 @@
 """Logistic regression that stays right when the textbook assumptions fail."""
 
+from mislogit import responses
 from mislogit.depth.deepest import DeepestRegression, deepest_regression
 from mislogit.depth.fit_depth import RegressionDepth, regression_depth
 from mislogit.depth.logistic import DeepestLogistic, deepest_logistic
@@ -22,12 +23,19 @@ from mislogit.model.fitting import fit
 from mislogit.model.hypotheses import LRTest, WaldTest
 from mislogit.model.result import Fit
 from mislogit.model.separation import Separation, detect_separation
+from mislogit.projection.laws import Discrete, Gaussian, GaussianMixture, Sampled, StudentT
+from mislogit.projection.linear import LinearDirection, linear_direction
+from mislogit.projection.projecting import project
+from mislogit.projection.result import Projection
 from mislogit.resampling.bootstrap import Bootstrap, bootstrap
 from mislogit.resampling.posterior import PosteriorMean, posterior_mean
 from mislogit.selection.cv import LassoCV, lasso_cv
 from mislogit.selection.gic import Selection, select
 from mislogit.selection.path import LassoPath, lasso_path
 from mislogit.selection.split import SplitPValues, split_pvalues
+from mislogit.smoothing.groupwise import GroupwiseFit, groupwise_fit
+from mislogit.smoothing.local import LocalFit, local_fit
+from mislogit.smoothing.ratio import DensityRatioFit, density_ratio_fit
 from mislogit.theory.constants import HighDimConstants, existence_boundary, highdim_constants
 
 __version__ = "0.1.0"
@@ -38,9 +46,14 @@ __all__ = [
     "ConvergenceError",
     "DeepestLogistic",
     "DeepestRegression",
+    "DensityRatioFit",
     "Diagnosis",
+    "Discrete",
     "Finding",
     "Fit",
+    "Gaussian",
+    "GaussianMixture",
+    "GroupwiseFit",
     "HighDimConstants",
     "HighDimCorrection",
     "Influence",
@@ -48,35 +61,46 @@ __all__ = [
     "LRTest",
     "LassoCV",
     "LassoPath",
+    "LinearDirection",
+    "LocalFit",
     "MarginalEffects",
     "MislogitError",
     "MislogitWarning",
     "Overlap",
     "PosteriorMean",
+    "Projection",
     "RegressionDepth",
+    "Sampled",
     "Selection",
     "Separation",
     "SeparationError",
     "SeparationWarning",
     "SpecificationTest",
     "SplitPValues",
+    "StudentT",
     "WaldTest",
     "bootstrap",
     "count_overlap",
     "deepest_logistic",
     "deepest_regression",
+    "density_ratio_fit",
     "detect_separation",
     "diagnose",
     "existence_boundary",
     "fit",
+    "groupwise_fit",
     "highdim_constants",
     "highdim_correct",
     "influence",
     "lasso_cv",
     "lasso_path",
+    "linear_direction",
+    "local_fit",
     "marginal_effects",
     "posterior_mean",
+    "project",
     "regression_depth",
+    "responses",
     "select",
     "specification_test",
     "split_pvalues",

@@ -4,6 +4,7 @@ simd_sources = files(
   'geometry.c',
   'links.c',
   'pack.c',
+  'taper.c',
   'tiles.c',
 )
 

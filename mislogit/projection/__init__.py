@@ -1,0 +1,1 @@
+"""What a logistic fit estimates when the truth is something else."""

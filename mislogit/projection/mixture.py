@@ -1,0 +1,99 @@
+"""Gaussian mixtures. Within a component every expectation is an integral in one dimension."""
+
+from functools import partial
+from math import inf
+
+import numpy as np
+import scipy
+
+from mislogit._core.callback import Callback
+from mislogit._core.panels import Panels
+from mislogit._core.ruud import maximise
+from mislogit._types import Floats, Indices
+from mislogit.projection.answer import (
+    ROUNDING,
+    Answer,
+    not_converged,
+    proportion,
+    require_both_outcomes,
+    require_overlap,
+    ruud_direction,
+)
+from mislogit.projection.laws import GaussianMixture
+from mislogit.projection.moments import Component, logistic_rule, sandwich
+from mislogit.projection.truth import Truth
+
+
+def project_mixture(truth: Truth, beta: Floats, law: GaussianMixture, keep: Indices) -> Answer:
+    used, slopes, mean, cov = law.probs > 0, beta[1:], law.mean, law.cov
+    probs, means, roots = law.probs[used], law.means[used], law.roots[used]
+    axes = roots @ slopes
+    spreads = np.linalg.norm(axes, axis=1)
+    axes /= np.where(spreads > 0, spreads, 1)[:, None]
+    indices = beta[0] + means @ slopes
+    panels = [Panels(truth, *pair, inf, truth.breaks) for pair in zip(indices, spreads, strict=True)]
+    events, moments, entropy = np.array([[part.events, part.moment, part.entropy] for part in panels]).T
+    rate = probs @ events
+    require_both_outcomes(rate)
+    direction, _, unexplained = ruud_direction(cov, slopes, keep)
+    if direction.any() and not unexplained:
+        ends = np.array([part.extents() for part in panels]).T
+        require_overlap((ends[0].min(), ends[1].max()), (ends[2].min(), ends[3].max()))
+
+    # The solver's coordinates have mean 0 and covariance I over the whole mixture.
+    to_user = np.eye(len(keep) + 1)
+    whiten = to_user[1:, 1:] = np.linalg.inv(np.linalg.cholesky(cov[np.ix_(keep, keep)])).T
+    to_user[0, 1:] = -mean[keep] @ whiten
+    centres = np.c_[np.ones(len(probs)), (means - mean)[:, keep] @ whiten]
+    loadings = np.pad((roots[:, :, keep] @ whiten).mT, ((0, 0), (1, 0), (0, 0)))
+    pulls = np.vecdot(loadings, axes[:, None])
+    target = (probs * events) @ centres + (probs * moments) @ pulls
+
+    objective = Callback(partial(_expected_loglik, probs, centres, loadings, target), len(target))
+    start = np.r_[scipy.special.logit(rate), np.zeros(len(keep))]
+    newton = maximise(objective, start, rate)
+    if newton is None:
+        raise not_converged()
+    theta = newton.theta
+
+    effects = scipy.linalg.cho_solve((newton.factor(), False), to_user.T)
+    error, parts = ROUNDING * np.abs(to_user) @ np.abs(theta), []
+    for prob, part, centre, loading, axis, pull in zip(
+        probs, panels, centres, loadings, axes, pulls, strict=True
+    ):
+        curve = theta @ centre, theta @ pull
+        part.resolve(*curve)
+        error += prob * part.errors(*curve, np.c_[centre @ effects, pull @ effects])
+        error += (
+            prob
+            * 8
+            * ROUNDING
+            * part.events
+            * (np.abs(centre) + np.abs(loading).sum(axis=1))
+            @ np.abs(effects)
+        )
+        parts.append(Component(prob, inf, centre, loading, axis, part.rule()))
+    coef, divergence = to_user @ theta, -newton.value - probs @ entropy
+    eta = proportion(coef[1:], error[1:], direction)
+    return Answer(
+        "quadrature", coef, error, eta, divergence, to_user @ target, partial(sandwich, parts, theta, to_user)
+    )
+
+
+def _expected_loglik(
+    probs: Floats, centres: Floats, loadings: Floats, target: Floats, theta: Floats
+) -> tuple[float, Floats, Floats]:
+    """With its gradient, and its curvature by Stein's lemma. `target` is E[x Y]."""
+    intercepts, slopes = centres @ theta, theta @ loadings
+    spreads = np.linalg.norm(slopes, axis=1)
+    pulls = np.vecdot(loadings, slopes[:, None]) / np.where(spreads > 0, spreads, 1)[:, None]
+    z, weights = logistic_rule(intercepts, spreads)
+    eta, weights = intercepts[:, None] + spreads[:, None] * z, probs[:, None] * weights
+    fitted = weights * scipy.special.expit(eta)
+    variance = fitted * scipy.special.expit(-eta)
+    flat, first, second = (np.vecdot(variance, z**power) for power in range(3))
+    cross = (centres.T * first) @ pulls
+    curvature = (centres.T * flat) @ centres + cross + cross.T + (pulls.T * (second - flat)) @ pulls
+    curvature += np.tensordot(loadings * flat[:, None, None], loadings, ((0, 2), (0, 2)))
+    gradient = target - fitted.sum(axis=1) @ centres - np.vecdot(fitted, z) @ pulls
+    return theta @ target - np.vdot(weights, np.logaddexp(0, eta)), gradient, np.ascontiguousarray(curvature)
