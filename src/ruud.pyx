@@ -89,6 +89,9 @@ def solve(panels, direction, mean, double spread, double correlation, double var
         solve_transposed(newton.steering.factor, levers + 2 * j, 2)
         solve_upper(newton.steering.factor, levers + 2 * j, 2)
     bounds = panels.errors(intercept, slope, new_matrix(levers, 2, 2))
+    if variance > 1:
+        # Heavy tails slow the last steps, so the next one may be above rounding.
+        bounds += 2 * np.abs(new_matrix(levers, 2, 2) @ newton.objective.at(newton.theta)[1])
     cdef const double* bound = borrow(bounds, 2)
 
     vectors = [new_vector(NULL, width + 1) for _ in range(3)]

@@ -44,8 +44,10 @@ def require_both_outcomes(events: float) -> None:
 
 def require_overlap(events: tuple[float, float], others: tuple[float, float]) -> None:
     """From the range of the index over which each outcome can occur."""
-    gap = min(others[1] - events[0], events[1] - others[0])
-    if gap <= 1e-13 * min(abs(events[0]) + abs(events[1]), abs(others[0]) + abs(others[1])):
+    low, high = max(events[0], others[0]), min(events[1], others[1])
+    # Rounding can blur a threshold a little. The whole range is no yardstick, since a t's is vast.
+    whole = max(events[1], others[1]) - min(events[0], others[0])
+    if whole and high - low <= min(1e-9 + 1e-13 * abs(low), 1e-9 * whole):
         raise no_finite_projection("the response is 0 on one side of a threshold and 1 on the other")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from baselines import projection as baseline
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
@@ -136,6 +136,9 @@ def test_a_right_model_is_its_own_projection(law):
 
 @settings(max_examples=60)
 @given(st.floats(-15, 15), st.floats(-6, 4), st.sampled_from([2.5, 5, None]))
+@example(-14.3029457, -5.86633835, 2.5)
+@example(1.0, 3.0, 2.5)
+@example(1.0, -30.0, None)
 def test_the_error_bounds_hold_at_any_scale(intercept, power, df):
     beta = np.array([intercept, 10.0**power])
     result = ml.project(r.logistic, beta, ml.StudentT(1.0, df) if df else NORMAL)
