@@ -1,4 +1,4 @@
-"""Covariances: the inverse information, and sandwiches (Hjort 1988; MacKinnon and White 1985)."""
+"""Covariances: the inverse information, and sandwiches (Hjort 1990; MacKinnon and White 1985)."""
 
 from dataclasses import dataclass, replace
 

@@ -47,7 +47,7 @@ def logistic_rule(intercepts: Floats, slopes: Floats, df: float = inf) -> tuple[
 
 
 def sandwich(components: list[Component], theta: Floats, to_user: Floats) -> Floats:
-    """J^-1 K J^-1 (Hjort 1988), in the coordinates that `to_user` leads to."""
+    """J^-1 K J^-1 (Hjort 1990), in the coordinates that `to_user` leads to."""
     bread, meat = sum(part.prob * _bread_and_meat(part, theta) for part in components)  # type: ignore[misc]
     effects = np.linalg.solve(bread, to_user.T)
     cov = effects.T @ meat @ effects

@@ -1,4 +1,4 @@
-"""Logistic coefficients from a parametric model of each class (Hjort 1988, Remark I)."""
+"""Logistic coefficients from a parametric model of each class (Hjort 1990, Remark I)."""
 
 from dataclasses import dataclass
 from functools import partial

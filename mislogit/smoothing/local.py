@@ -1,4 +1,4 @@
-"""Local likelihood (Hjort 1988, Remark M)."""
+"""Local likelihood (Hjort 1990, Remark M)."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -1,4 +1,4 @@
-"""The ratio of two kernel density estimates (Hjort 1988, Remark N)."""
+"""The ratio of two kernel density estimates (Hjort 1990, Remark N)."""
 
 from dataclasses import dataclass
 from functools import partial
