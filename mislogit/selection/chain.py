@@ -13,6 +13,7 @@ from mislogit.model.span import find_span, rank_tolerance
 from mislogit.selection.columns import Moments, take_columns
 
 DEVIANCE_TOL = 1e-7
+RIDGE = 1e-12  # on an information matrix's diagonal, as a share of it: more than its rounding
 LONG_STEP = 0.1  # Newton's last step stays near 1 on the way to infinity, and is tiny at a maximum
 
 
@@ -94,12 +95,19 @@ class Chain:
         mu = probability("logit", self.model.predictor(self.solver.theta))
         variances = mu * (1 - mu), (y - mu) ** 2 + y * (1 - y)
         curvature, scores = (products.gram(sweep, self.model.weights * variance) for variance in variances)
-        return curvature, scores
+        ridge = np.diag(RIDGE * curvature.diagonal())
+        return curvature + ridge, scores + ridge
 
     def wald_statistics(self) -> Floats:
-        """Of the last refit's columns after the forced ones."""
-        variances = np.linalg.inv(self._informations()[0]).diagonal()
-        return (self.solver.theta**2 / variances)[self.problem.intercept + self.n_forced :]
+        """Of the last refit's columns after the forced ones.
+
+        Raises `Dependent` for a rounded copy of earlier columns, beside which they would seem useless.
+        """
+        information, first = self._informations()[0], self.problem.intercept + self.n_forced
+        unexplained = np.linalg.cholesky(information).diagonal() ** 2 / information.diagonal()
+        if (copies := unexplained[first:] < 100 * RIDGE).any():
+            raise Dependent(self.columns[self.n_forced + np.flatnonzero(copies)])
+        return (self.solver.theta**2 / np.linalg.inv(information).diagonal())[first:]
 
     def misfit(self) -> float:
         """tr H - log det H - k for the last refit, where H compares its two informations: 0 if they agree."""

@@ -26,6 +26,7 @@ from mislogit.selection.search import Criterion, Search
 
 PENALTIES = ("aic", "bic", "ric", "ebic", "hgbicp")
 NET_SIZE = 20
+LEAST_LAMBDA = 1e-6  # a column that enters below it is little more than a rounded copy of kept ones
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -145,9 +146,13 @@ def _choose_lambdas(lasso: Lasso, method: str, grid: Grid, folds: Any, seed: See
             raise InputError("method='ss' takes one lambda. For several, use 'ssnet' or 'sscv'.")
         return np.array([noise_lambda(lasso)]) if grid.given is None else grid.given
     wide = np.count_nonzero(lasso.weight) <= count_candidates(lasso)
+    largest = lasso.lambda_max
+    if grid.given is None and 0 < largest <= 2 * LEAST_LAMBDA:
+        return np.ones(1)
+    ratio = max(0.05 if wide else 0.001, LEAST_LAMBDA / (largest or 1))
     if method == "ssnet":
-        return np.unique(lasso.lambdas(Grid(grid.given, NET_SIZE, 0.05 if wide else 0.001)))[::-1].copy()
-    grid = Grid(grid.given, 50, 0.05 if wide else 0.001)
+        return np.unique(lasso.lambdas(Grid(grid.given, NET_SIZE, ratio)))[::-1].copy()
+    grid = Grid(grid.given, 50, ratio)
     return np.array([cross_validate(lasso, grid, make_folds(lasso, folds, seed), "deviance").lambda_1se])
 
 

@@ -67,15 +67,14 @@ class Search:
                 chain = self._chain(ordering, size)
                 try:
                     refit = chain.refit(size)
+                    if refit.separated:
+                        return
+                    if not refit.diverging:
+                        ranks = np.argsort(-chain.wald_statistics(), kind="stable")
+                        ordering.columns[:size] = ordering.columns[ranks]
+                    break
                 except Dependent as dependent:
                     ordering.columns = ordering.columns[~np.isin(ordering.columns, dependent.columns)]
-                    continue
-                if refit.separated:
-                    return
-                if not refit.diverging:
-                    ranks = np.argsort(-chain.wald_statistics(), kind="stable")
-                    ordering.columns[:size] = ordering.columns[ranks]
-                break
 
     def _chain(self, ordering: Ordering, size: int) -> Chain:
         lasso, coef = self.lasso, np.zeros(len(self.lasso.coef))

@@ -206,3 +206,18 @@ def test_size_limits():
 def test_bad_options(options, message):
     with pytest.raises(ml.InputError, match=message):
         ml.select(X, Y, **options)
+
+
+@pytest.mark.parametrize("penalty", ["ebic", "hgbicp"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rounded_copy_does_not_upset_the_wald_order(seed, penalty):
+    X, y = simulate(p=30, seed=seed)
+    result = ml.select(np.c_[X, X[:, 0].astype(np.float32)], y, order="wald", penalty=penalty)
+    assert sorted(result.support % 30) == TRUTH
+
+
+@pytest.mark.parametrize("method", ["ssnet", "ss", "sscv"])
+@pytest.mark.parametrize("gap", [1e-5, 1e-7, 1e-9])
+def test_near_copies_of_a_kept_column_are_passed_over(method, gap):
+    copies = X[:, :1] + gap * X[:, 10:40]
+    assert ml.select(copies, Y, keep=0, method=method, seed=0).support.tolist() == [0]
