@@ -157,6 +157,17 @@ def _constant_vector(model: Model, root: Floats, curvature: Floats) -> Floats | 
     return vector if np.abs(gaps).max() < 1e-4 else None
 
 
+def resized(model: Model, estimate: Estimate, rescaling: Rescaling) -> Floats:
+    """Coefficients to simulate from. Even unbiased ones make too strong a signal, by their own noise."""
+    theta, constants, weights = rescaling.apply(estimate.theta), rescaling.constants, model.weights
+    constant = _constant_vector(model, inverse_factor(design_factor(model)), weights)
+    eta = products.multiply(model.sweep(), theta)
+    centre = 0.0 if constant is None else np.average(eta, weights=weights)
+    noise = constants.kappa * (1 - constants.kappa) * (constants.sigma / constants.alpha) ** 2
+    share = sqrt(1 - noise / max(np.average((eta - centre) ** 2, weights=weights), noise))
+    return share * theta + (0.0 if constant is None else (1 - share) * centre * constant)
+
+
 def design_factor(model: Model) -> Floats:
     """The Cholesky factor of Z'Z, with each person counted once."""
     return cholesky_factor(products.gram(model.sweep(), model.weights))[0]

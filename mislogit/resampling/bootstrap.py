@@ -12,6 +12,7 @@ from mislogit._types import Floats, Mask
 from mislogit.errors import ConvergenceError, InputError, SeparationError
 from mislogit.model.clustered import cluster_covariance
 from mislogit.model.estimate import estimate_model
+from mislogit.model.inflation import has_many_predictors, resized
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.recalibration import recalibrate
 from mislogit.model.result import Fit, solution_of
@@ -51,10 +52,10 @@ class Bootstrap:
 
     Attributes
     ----------
-    kind : {"pairs", "cluster", "parametric"}
+    kind : {"pairs", "cluster", "parametric", "resized"}
     names : tuple of str
     coef : ndarray
-        The original fit's, before any rescaling, as the replicates are.
+        The original fit's. Only a "resized" bootstrap keeps a fit's rescaling, here and in the replicates.
     replicates : ndarray of shape (n_resamples, k)
         NaN where a resample could not estimate a coefficient. The other figures leave those entries out.
         A coefficient that rests on a single cluster is NaN throughout.
@@ -160,6 +161,11 @@ class Bootstrap:
         notes = []
         if unknown := [name for name, se in zip(self.names, self.se, strict=True) if np.isnan(se)]:
             notes.append(f"These rest on too few rows or clusters to be resampled: {format_list(unknown)}.")
+        if (np.abs(self.bias) > self.se).any():
+            notes.append(
+                "A bias exceeds its standard error, as it does with many predictors, so the intervals are "
+                "not reliable. Use those of the default fit."
+            )
         if self.n_separated > 0.05 * self.n_resamples:
             notes.append(
                 "With so many separated resamples, the intervals of the terms involved can be too short. "
@@ -193,7 +199,8 @@ def bootstrap(
     kind : {"pairs", "cluster", "parametric"}, optional
         Draw people or whole clusters with replacement, or draw new responses from the fit, which assumes
         the model. The default is "cluster" if the fit has clusters, "parametric" if its data are
-        separated, and "pairs" otherwise.
+        separated, and "pairs" otherwise. A rescaled fit with many predictors allows only "parametric",
+        which is then the resized bootstrap (Zhao and Candès 2022).
     seed : int or Generator, optional
         With a seed, the result is the same for any number of threads.
     threads : int, optional
@@ -207,7 +214,7 @@ def bootstrap(
     Raises
     ------
     InputError
-        The kind would ignore the fit's clusters or sampling weights.
+        The kind would ignore the fit's clusters or sampling weights, or fails with so many predictors.
     SeparationError
         The data are separated, and the kind only redraws their rows.
 
@@ -224,11 +231,17 @@ def bootstrap(
     kind, rng, threads = check_choice("kind", kind, KINDS), make_generator(seed), count_threads(threads)
     label = "bootstrap" if check_flag("progress", progress) else None
     if solution.method not in METHODS:
-        raise InputError(f'The bootstrap is not available for method="{solution.method}".')
-    model = solution.data()
-    kind = _valid_kind(fit, model, kind)
-    if kind == "parametric":
-        draw = draw_responses(model, solution.estimate.theta)
+        raise InputError(
+            f'The bootstrap is not available for method="{solution.method}", which gave this fit. '
+            "Use fit.conf_int()."
+        )
+    model, estimate = solution.data(), solution.estimate
+    rescaling = solution.rescaling if has_many_predictors(estimate) else None
+    kind = _resized_kind(solution, kind) if rescaling else _valid_kind(fit, model, kind)
+    if kind in ("parametric", "resized"):
+        with blas_limit(model.design.k):
+            truth = resized(model, estimate, rescaling) if rescaling else estimate.theta
+        draw = draw_responses(model, truth)
     else:
         draw = (draw_pairs if kind == "pairs" else draw_clusters)(model.problem)
     with blas_limit(model.design.k):
@@ -253,15 +266,30 @@ def bootstrap(
         with blas_limit(model.design.k):
             errors = cluster_covariance(model, solution.sandwich_estimate, "robust").errors()
         replicates[:, np.isnan(errors)] = np.nan
+    coef = estimate.scaling.to_user(estimate.theta)
+    if rescaling:  # each rescaled replicate's error, laid around the fit's estimate
+        coef = fit.coef.copy()
+        replicates /= rescaling.constants.alpha
+        replicates += coef + estimate.scaling.to_user(rescaling.shift - truth)
     return Bootstrap(
         kind,
         fit.names,
-        read_only(solution.estimate.scaling.to_user(solution.estimate.theta)),
+        read_only(coef),
         read_only(replicates),
         read_only(outcomes == SEPARATED),
         n_collinear,
         int(failed.sum()),
         solution.n_clusters if kind == "cluster" else None,
+    )
+
+
+def _resized_kind(solution: Solution, kind: str | None) -> str:
+    can_simulate = solution.n_clusters is None and not solution.sampled
+    if can_simulate and kind in (None, "parametric"):
+        return "resized"
+    raise InputError(
+        "With this many predictors, redrawing rows or clusters overstates both the bias and the spread. "
+        f"Use fit.conf_int(){', or leave out kind' * can_simulate}."
     )
 
 

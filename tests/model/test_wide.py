@@ -232,6 +232,29 @@ def test_diagnose_places_the_data_against_the_boundary(data):
         assert call in found.next_call
 
 
-def test_the_bootstrap_of_a_rescaled_fit_is_that_of_the_mle(data):
-    first, second = (ml.bootstrap(ml.fit(*data, rescale=r), n_resamples=5, seed=0) for r in (True, False))
-    assert_allclose(first.bias, second.bias)
+def test_the_bootstrap_of_a_rescaled_fit_covers_a_strong_effect():
+    covered, ratios = [], []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((300, 30))
+        fit = ml.fit(X + 3, rng.logistic(size=300) < 2 * X[:, 0] - 1)
+        result = ml.bootstrap(fit, 100, seed=0)
+        assert result.kind == "resized"
+        assert_allclose(result.coef, fit.coef)
+        assert (np.abs(result.bias) < 0.6 * result.se).all()
+        low, high = result.conf_int()[1]
+        covered.append(low < 2 < high)
+        ratios.append(np.median(result.se / fit.se))
+    assert sum(covered) >= 10
+    assert 0.85 < np.mean(ratios) < 1.15
+
+
+def test_rows_are_not_redrawn_silently_with_many_predictors():
+    rng = np.random.default_rng(4)
+    X = rng.standard_normal((300, 40))
+    y = rng.logistic(size=300) < 2 * X[:, 0]
+    with pytest.raises(ml.InputError, match=r"many predictors.*leave out kind"):
+        ml.bootstrap(ml.fit(X, y), kind="pairs")
+    with pytest.raises(ml.InputError, match="many predictors"):
+        ml.bootstrap(ml.fit(X, y, cluster=np.arange(300) // 3))
+    assert "A bias exceeds" in str(ml.bootstrap(ml.fit(X, y, method="mle"), 50, seed=0))
