@@ -8,6 +8,7 @@ import numpy as np
 from mislogit._core.cut import residual_costs
 from mislogit._types import Floats
 from mislogit.data import as_problem
+from mislogit.data.labels import order_by_label
 from mislogit.depth.cuts import LocalSearch, cheapest_cuts, exact_steps, searcher
 from mislogit.depth.effort import DEFAULT_BUDGET, Effort, Report, check_effort
 from mislogit.depth.points import (
@@ -83,7 +84,7 @@ def regression_depth(
     X, y
         Predictors and a real response, or a formula and a frame.
     coef : array
-        One fit with the intercept first, or one fit in each row.
+        One fit with the intercept first, or one fit in each row. Labels that name the columns are matched.
     intercept, missing, threads, progress
         As in `fit`.
     tol : float
@@ -108,7 +109,7 @@ def regression_depth(
     tol = 0.0 if isinstance(tol, (int, float)) and tol == 0 else check_between("tol", tol, 0, 1)
     problem = as_problem(X, y, intercept=intercept, missing=missing, response="real")
     names = coefficient_names(problem)
-    fits = _check_fits(coef, names)
+    fits = _check_fits(coef, names, problem.intercept)
     columns, response = design_columns(problem), np.array(problem.y, float)
     restore_decimals(response)
     points = make_points(columns, problem.intercept, names, merge=fits.size > 2 or not problem.intercept)
@@ -167,7 +168,7 @@ def measure_depths(
     return np.concatenate(effort.run(sweep, blocks, steps * len(fits), "Depths")).astype(np.int64), True
 
 
-def _check_fits(coef: Any, names: tuple[str, ...]) -> Floats:
+def _check_fits(coef: Any, names: tuple[str, ...], intercept: bool) -> Floats:
     try:
         if np.iscomplexobj(coef):
             raise TypeError
@@ -181,9 +182,7 @@ def _check_fits(coef: Any, names: tuple[str, ...]) -> Floats:
         )
     if not np.isfinite(fits).all():
         raise InputError("coef holds NaN or infinity.")
-    labels = list(coef.index if fits.ndim == 1 else coef.columns) if hasattr(coef, "iloc") else []
-    if set(labels) == set(names):
-        return np.ascontiguousarray(fits[..., [labels.index(name) for name in names]])
+    fits = np.ascontiguousarray(fits[..., order_by_label(coef, names[intercept:], intercept)])
     if getattr(coef, "dtype", None) == np.float32 and fits.size:
         restore_decimals(fits.reshape(-1))
     return fits

@@ -11,6 +11,7 @@ import scipy
 from mislogit._core.linalg import cholesky_factor
 from mislogit._types import Floats, Matrix
 from mislogit.data import as_predictors
+from mislogit.data.labels import order_by_label
 from mislogit.errors import InputError
 from mislogit.projection.truth import as_numbers, as_truth
 from mislogit.report.lazy import read_only
@@ -61,7 +62,7 @@ class Law:
         >>> X.shape, y.shape
         ((500, 2), (500,))
         """
-        truth, generator = as_truth(response, beta, len(self.names)), make_generator(seed)
+        truth, generator = as_truth(response, beta, self.names), make_generator(seed)
         X = self.sample(n, seed=generator)
         return X, (generator.random(n) < truth.of_rows(X)).astype(float)
 
@@ -76,13 +77,13 @@ class Elliptical(Law):
 
     def __init__(self, name: str, matrix: Any, mean: Any, df: float) -> None:
         scale, root = _positive_definite(name, matrix)
+        names = tuple(map(str, matrix.columns)) if hasattr(matrix, "columns") else _numbered(len(scale))
         centre = np.zeros(len(scale))
         if mean is not None:
             given = as_numbers("mean", mean, 0, 1)
             if given.ndim and len(given) != len(scale):
                 raise InputError(f"mean has {len(given):,} entries, but {name} has {len(scale):,} rows.")
-            centre += given
-        names = tuple(map(str, matrix.columns)) if hasattr(matrix, "columns") else _numbered(len(scale))
+            centre += np.atleast_1d(given)[order_by_label(mean, names)]
         self._set(mean=centre, scale=scale, root=root, df=df, names=names, uniforms=len(scale) + (df < inf))
 
     @property

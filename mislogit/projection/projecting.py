@@ -40,7 +40,7 @@ def project(
         The true probability of an event as a vectorised function of the index ``beta[0] + x @ beta[1:]``,
         such as one from `mislogit.responses`. With ``beta=None``, a function of a matrix of whole rows.
     beta : array-like or None
-        The true coefficients, intercept first.
+        The true coefficients, intercept first. A Series that names the predictors is matched by name.
     predictors : Gaussian, StudentT, GaussianMixture, Discrete or Sampled
         Their law. A design matrix or a frame stands for `Discrete` on its rows.
     keep : list of int or str, optional
@@ -71,7 +71,7 @@ def project(
     (1.6836, (0, 1), True)
     """
     law = predictors if isinstance(predictors, Law) else _as_discrete(predictors)
-    truth = as_truth(response, beta, len(law.names), breaks)
+    truth = as_truth(response, beta, law.names, breaks)
     columns = None if keep is None else _as_columns(keep, law.names)
     answer = _integrate(truth, law, columns, draws, seed, threads)
     return Projection(answer, truth.response.name, truth.beta, law.names, columns)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mislogit._core.panels import are_probabilities
 from mislogit._types import Floats, Matrix
+from mislogit.data.labels import order_by_label
 from mislogit.errors import InputError
 from mislogit.responses import Response, as_response
 
@@ -98,13 +99,13 @@ class Truth:
         return tuple(used)
 
 
-def as_truth(response: Any, beta: Any, width: int, breaks: Any = ()) -> Truth:
-    response = as_response(response)
+def as_truth(response: Any, beta: Any, names: tuple[str, ...], breaks: Any = ()) -> Truth:
+    response, width = as_response(response), len(names)
     known = response.breaks
     if breaks is not None and not (type(breaks) is tuple and not breaks):
         known = (*known, *as_numbers("breaks", breaks, 0, 1).ravel().tolist())
     if beta is not None:
-        beta = as_numbers("beta", beta, 1)
+        beta = as_numbers("beta", beta, 1)[order_by_label(beta, names, intercept=True)]
         if len(beta) != width + 1:
             raise InputError(
                 f"beta must have {width + 1:,} entries, the intercept and then one for each of the "

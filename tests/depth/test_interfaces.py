@@ -123,3 +123,10 @@ def test_the_example_reproduces_the_mle_and_firth_columns():
         z = (slopes.mean(axis=0) - example["TABLE_1"][cell][:2]) / (slopes.std(axis=0) * np.sqrt(2 / 100))
         assert abs(z[1]) < 3
         assert abs(z[0]) < 3 if cell[1] else np.isnan(slopes[:, 0]).all()
+
+
+def test_labelled_fits_are_matched_whatever_the_intercept_is_called():
+    X = pd.DataFrame({"a": [1, 2, 3, 4, 5], "b": [2, 0, 1, 0, 3]})
+    coef = pd.Series({"const": 1, "b": 0, "a": 2})
+    assert ml.regression_depth(X, 1 + 2 * X.a, coef).depth == 5
+    assert ml.regression_depth(X, 1 + 2 * X.a, pd.DataFrame([coef[::-1]] * 2)).depth.tolist() == [5, 5]

@@ -248,3 +248,13 @@ def test_a_threshold_with_an_omitted_predictor_is_a_probit():
     probit = ml.project(ndtr, [-0.3, 1], NORMAL)
     assert_allclose(result.coef, probit.coef, rtol=1e-10)
     assert_allclose(result.cov, probit.cov, rtol=1e-9)
+
+
+def test_labelled_coefficients_and_means_are_matched_by_name():
+    law = ml.Gaussian(pd.DataFrame(COV, columns=list("abc")), pd.Series(MEAN, list("abc"))[::-1])
+    beta = pd.Series(BETA, ["const", *"abc"])[::-1]
+    assert_allclose(law.mean, MEAN)
+    assert_allclose(ml.project(r.logistic, beta, law).coef, BETA)
+    assert_allclose(law.simulate(r.probit, beta, 50, seed=0)[1], law.simulate(r.probit, BETA, 50, seed=0)[1])
+    numbered = ml.Gaussian(pd.DataFrame(COV))
+    assert_allclose(ml.project(r.logistic, pd.Series(BETA), numbered).coef, BETA)
