@@ -11,6 +11,7 @@ array([0.1, 0.5, 0.9])
 """
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -104,7 +105,12 @@ def as_response(response: Any) -> Response:
         return response
     if not callable(response):
         raise InputError(f"response must be a function, such as mislogit.responses.probit; got {response!r}.")
-    return Response(str(getattr(response, "__name__", type(response).__name__)), response)
+    name = str(getattr(response, "__name__", type(response).__name__))
+    if isinstance(response, np.vectorize) and response.otypes is None:
+        # It would take the type of its first value, so a literal 0 there would truncate all the others.
+        response = copy(response)
+        response.otypes = "d"
+    return Response(name, response)
 
 
 def _probability(name: str, value: Any) -> float:

@@ -260,7 +260,13 @@ class Sampled(Law):
                 )
             transform, dim = partial(_independent, quantiles), len(quantiles)
         self._set(function=transform, uniforms=check_count("dim", dim, most=MAX_UNIFORMS))
-        trial = self.transform(np.random.default_rng(0).random((self.uniforms + 2, self.uniforms)))
+        try:
+            trial = self.transform(np.random.default_rng(0).random((self.uniforms + 2, self.uniforms)))
+        except (TypeError, IndexError) as error:
+            raise InputError(
+                f"transform failed on a matrix of uniforms with {self.uniforms:,} columns ({error}). "
+                "Check dim, and give each SciPy distribution its parameters."
+            ) from error
         self._set(names=_numbered(trial.shape[1]))
 
     def transform(self, uniforms: Floats) -> Floats:

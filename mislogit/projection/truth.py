@@ -50,7 +50,11 @@ class Truth:
             # Tails are visited far out, where a plain formula overflows on the way to 0 or 1.
             with np.errstate(all="ignore"):
                 q = np.ascontiguousarray(self.response.function(argument.copy()), dtype=float)
-        except (TypeError, ValueError, IndexError) as error:
+        except OverflowError as error:
+            raise InputError(
+                f"The response overflowed in a tail ({error}). Write it with scipy.special.expit."
+            ) from error
+        except (TypeError, ValueError, IndexError, AttributeError) as error:
             raise InputError(f"The response failed on an array ({error}). {self._contract()}") from error
         if q.shape != argument.shape[:1]:
             if q.shape != (len(argument), 1):
@@ -72,8 +76,11 @@ class Truth:
 
     def _contract(self) -> str:
         if self.beta is None:
-            return "With beta=None it must take a matrix of rows, and return a probability for each."
-        return "It must take a vector and return one as long: use NumPy's functions, or numpy.vectorize."
+            return "With beta=None it must take a NumPy matrix of rows, and return a probability for each."
+        return (
+            "It must take a vector and return one as long: use NumPy's functions, or "
+            "numpy.vectorize(f, otypes=[float])."
+        )
 
     def of_rows(self, X: Matrix) -> Floats:
         return self(dense_rows(X) if self.beta is None else self.beta[0] + X @ self.beta[1:])

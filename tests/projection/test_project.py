@@ -1,3 +1,4 @@
+import math
 import pickle
 
 import numpy as np
@@ -258,3 +259,21 @@ def test_labelled_coefficients_and_means_are_matched_by_name():
     assert_allclose(law.simulate(r.probit, beta, 50, seed=0)[1], law.simulate(r.probit, BETA, 50, seed=0)[1])
     numbered = ml.Gaussian(pd.DataFrame(COV))
     assert_allclose(ml.project(r.logistic, pd.Series(BETA), numbered).coef, BETA)
+
+
+def test_a_vectorized_response_that_starts_with_a_whole_number_is_not_truncated():
+    scalar = np.vectorize(lambda s: 0 if s < -1 else 1 if s > 1 else (s + 1) / 2)
+    expected = ml.project(r.mislabelled(lambda s: np.clip((s + 1) / 2, 0, 1), 0.1), [0, 1], NORMAL)
+    assert_allclose(ml.project(r.mislabelled(scalar, 0.1), [0, 1], NORMAL).eta, expected.eta)
+    assert scalar.otypes is None
+
+
+def test_failures_of_a_users_function_name_their_cause():
+    with pytest.raises(ml.InputError, match="overflowed"):
+        ml.project(np.vectorize(lambda s: 1 / (1 + math.exp(-s))), [0, 1], ml.StudentT(1, 5))
+    with pytest.raises(ml.InputError, match="NumPy matrix"):
+        ml.project(lambda x: expit(x.dose), None, pd.DataFrame({"dose": [0, 1, 2]}))
+    with pytest.raises(ml.InputError, match="its parameters"):
+        ml.Sampled([stats.gamma])
+    with pytest.raises(ml.InputError, match="Check dim"):
+        ml.Sampled(lambda u: u[:, 1], dim=1)
