@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from mislogit._core.local import FAR, FITTED
 from mislogit._core.neighbours import KERNELS, Neighbours
 from mislogit._types import Floats
 from mislogit.data import as_problem
+from mislogit.data.text import warn
 from mislogit.errors import InputError
 from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_list, format_number
@@ -95,7 +97,13 @@ def density_ratio_fit(
     if bandwidth is None:
         widths = class_bandwidths(sample, kernel, workers, "bandwidth" if progress else None)
     else:
-        widths = np.array([as_bandwidth(one, problem.encoding.names) for one in _as_pair(bandwidth)])
+        pair = _as_pair(bandwidth)
+        widths = np.array([as_bandwidth(one, problem.encoding.names) for one in pair])
+        if widths.shape[1] == 2 and all(isinstance(one, Real) for one in pair) and pair[0] != pair[1]:
+            warn(
+                "bandwidth is read as one number for the non-events and one for the events, not one for each "
+                "column. A pair of lists says which you mean: ([a, b], [a, b]) or ([a, a], [b, b])."
+            )
     result = DensityRatioFit(
         points, read_only(widths), kernel, sample, problem.encoding, problem.event, threads, progress
     )

@@ -185,3 +185,10 @@ def test_a_narrow_class_gets_a_narrow_bandwidth():
 def test_bad_input(options, message):
     with pytest.raises(ml.InputError, match=message):
         ml.local_fit(**dict(zip("Xy", wave(50), strict=True)) | options)
+
+
+def test_a_pair_of_bandwidths_for_two_columns_says_that_it_is_for_the_classes():
+    X, y = wave(50, 2)
+    with pytest.warns(ml.MislogitWarning, match="not one for each column"):
+        result = ml.density_ratio_fit(X, y, bandwidth=[1, 2])
+    assert_array_equal(result.bandwidth, [[1, 1], [2, 2]])
