@@ -33,8 +33,13 @@ class Bounds:
 class ConflictSearch:
     """Holds a row for each point and class, signed so that separation makes every score positive."""
 
-    def __init__(self, columns: Floats, counts: Floats, generator: np.random.Generator) -> None:
-        unit = (columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)).T
+    def __init__(
+        self, columns: Floats, noise: Floats, counts: Floats, generator: np.random.Generator
+    ) -> None:
+        lengths = np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+        unit = (columns / lengths).T
+        # Whitening nearly collinear columns magnifies their rounding, which must not pass for a margin.
+        self.zero = max(ZERO, 4 * float((noise / lengths).max()))
         self.present = counts.ravel() > 0
         self.rows = np.stack([-unit, unit], axis=1).reshape(-1, len(columns))[self.present]
         self.weight, self.generator = counts.ravel()[self.present], generator
@@ -111,10 +116,10 @@ class ConflictSearch:
         kept, basis = np.flatnonzero(~removed), np.eye(self.rows.shape[1])
         conflict = np.empty(0, np.intp)
         while True:
-            circuit, normal = _circuit_or_normal(self.rows, kept, basis, self.generator)
+            circuit, normal = _circuit_or_normal(self.rows, kept, basis, self.zero, self.generator)
             if normal is not None:
                 scores = self.rows @ normal
-                wrong = removed & (scores <= ZERO if self.strict else scores < -ZERO)
+                wrong = removed & (scores <= self.zero if self.strict else scores < -self.zero)
                 if self.weight @ wrong < self._bounds.upper:
                     self._bounds.upper, self._bounds.removed = int(self.weight @ wrong), self.present.copy()
                     self._bounds.removed[self.present] = wrong
@@ -123,15 +128,15 @@ class ConflictSearch:
             if not self.strict:
                 # The rows of a circuit can still all score zero, which leaves fewer directions for the rest.
                 _, sizes, axes = np.linalg.svd(self.rows[circuit] @ basis)
-                basis = basis @ axes[(sizes > ZERO).sum() :].T
+                basis = basis @ axes[(sizes > self.zero).sum() :].T
             if self.strict or not basis.size:
                 self.conflicts[conflict.tobytes()] = conflict
                 return conflict
-            kept = kept[np.linalg.norm(self.rows[kept] @ basis, axis=1) > ZERO]
+            kept = kept[np.linalg.norm(self.rows[kept] @ basis, axis=1) > self.zero]
 
 
 def _circuit_or_normal(
-    rows: Floats, kept: Indices, basis: Floats, generator: np.random.Generator
+    rows: Floats, kept: Indices, basis: Floats, zero: float, generator: np.random.Generator
 ) -> tuple[Indices, Floats | None]:
     """Within `basis`: kept rows with a positive combination of zero, or a normal that scores all above 0.
 
@@ -148,13 +153,13 @@ def _circuit_or_normal(
             shares, distance = scipy.optimize.nnls(np.vstack([projected.T, np.ones(len(working))]), target)
         except RuntimeError as error:
             raise _UndecidedError from error
-        support = shares > ZERO / 100
-        if distance < ZERO / 10:
+        support = shares > zero / 100
+        if distance < zero / 10:
             return working[support], None
         normal = basis @ np.linalg.lstsq(projected[support], np.ones(support.sum()))[0]
         normal /= np.linalg.norm(normal)
         scores = (rows @ normal)[kept]
-        if scores.min() > ZERO / 100:
+        if scores.min() > zero / 100:
             return working[support], normal
         worst = np.argpartition(scores, batch)[:batch] if len(kept) > batch else slice(None)
         working = np.union1d(working[support], kept[worst])

@@ -209,9 +209,11 @@ def _bound(
     search = LocalSearch(points, effort)
     if complete is None:
         scores = search.scores(search.cheap_cut(costs)[1])
-        complete = _bounds_from(scores, costs, strict=True, lower=max(1, int(costs.min(axis=1).sum())))
+        # "quasi" can be a complete separation with a thin margin, so only a conflict rules out 0.
+        lower = max(int(kind == "none"), int(costs.min(axis=1).sum()))
+        complete = _bounds_from(scores, costs, strict=True, lower=lower)
     overlap = Bounds(1, complete.upper, complete.removed) if kind == "none" else _nothing(costs)
-    conflicts = ConflictSearch(search.columns, costs, effort.generator())
+    conflicts = ConflictSearch(search.columns, search.noise, costs, effort.generator())
 
     def work(_: None, report: Report) -> None:
         def report_seconds(spent: float) -> None:

@@ -91,3 +91,31 @@ def test_rows_that_nearly_coincide_give_no_false_overlap(gap):
     X[1] += gap * np.array([1, -0.7, 0.4])
     result = ml.count_overlap(X, y)
     assert result.overlap_bounds == (truth, truth)
+
+
+@pytest.mark.parametrize(
+    ("thirds", "nudges", "y"),
+    [
+        (
+            [0, 1, 2, 2, 3, 0, 1, 0],
+            [[0, 0, 0, 0, 0, 0, -1, -1], [1, 1, -1, 1, -1, 1, 0, 0], [0, 1, 1, 0, 0, 1, 1, 1]],
+            [0, 1, 1, 1, 1, 1, 0, 0],
+        ),
+        (
+            [0, 2, 1, 2, 2, 3, 2, 3],
+            [[1, 0, 0, -1, 0, -1, 1, -1], [0, 1, -1, -1, -1, -1, 0, 0], [0, -1, -1, -1, -1, 1, 0, 0]],
+            [0, 1, 1, 0, 0, 0, 0, 0],
+        ),
+    ],
+)
+def test_rounding_in_nearly_collinear_columns_is_not_taken_for_a_margin(thirds, nudges, y):
+    X = (333_333 * np.array(thirds) + nudges).T / 1e6
+    result = ml.count_overlap(X, y, exact=False)
+    assert (result.n_complete, result.n_overlap) == brute_force.overlap(brute_force.exact_rows(X.tolist()), y)
+
+
+def test_a_thin_complete_separation_is_not_ruled_out_unproved():
+    nudges = [[-1, 0, -1, 0, -1, 1], [1, -1, 1, 0, -1, 0], [0, -1, -1, 1, -1, -1]]
+    X, y = (333_333 * np.array([0, 1, 3, 0, 1, 3]) + nudges).T / 1e6, [0, 1, 1, 1, 0, 1]
+    assert brute_force.overlap(brute_force.exact_rows(X.tolist()), y) == (0, 0)
+    assert ml.count_overlap(X, y, exact=False).complete_bounds == (0, 0)
