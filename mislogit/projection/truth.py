@@ -7,6 +7,7 @@ import numpy as np
 
 from mislogit._core.panels import are_probabilities
 from mislogit._types import Floats, Matrix
+from mislogit.data.labels import order_by_label
 from mislogit.errors import InputError
 from mislogit.responses import Response, as_response
 
@@ -49,7 +50,11 @@ class Truth:
             # Tails are visited far out, where a plain formula overflows on the way to 0 or 1.
             with np.errstate(all="ignore"):
                 q = np.ascontiguousarray(self.response.function(argument.copy()), dtype=float)
-        except (TypeError, ValueError, IndexError) as error:
+        except OverflowError as error:
+            raise InputError(
+                f"The response overflowed in a tail ({error}). Write it with scipy.special.expit."
+            ) from error
+        except (TypeError, ValueError, IndexError, AttributeError) as error:
             raise InputError(f"The response failed on an array ({error}). {self._contract()}") from error
         if q.shape != argument.shape[:1]:
             if q.shape != (len(argument), 1):
@@ -71,8 +76,11 @@ class Truth:
 
     def _contract(self) -> str:
         if self.beta is None:
-            return "With beta=None it must take a matrix of rows, and return a probability for each."
-        return "It must take a vector and return one as long: use NumPy's functions, or numpy.vectorize."
+            return "With beta=None it must take a NumPy matrix of rows, and return a probability for each."
+        return (
+            "It must take a vector and return one as long: use NumPy's functions, or "
+            "numpy.vectorize(f, otypes=[float])."
+        )
 
     def of_rows(self, X: Matrix) -> Floats:
         return self(dense_rows(X) if self.beta is None else self.beta[0] + X @ self.beta[1:])
@@ -98,13 +106,13 @@ class Truth:
         return tuple(used)
 
 
-def as_truth(response: Any, beta: Any, width: int, breaks: Any = ()) -> Truth:
-    response = as_response(response)
+def as_truth(response: Any, beta: Any, names: tuple[str, ...], breaks: Any = ()) -> Truth:
+    response, width = as_response(response), len(names)
     known = response.breaks
     if breaks is not None and not (type(breaks) is tuple and not breaks):
         known = (*known, *as_numbers("breaks", breaks, 0, 1).ravel().tolist())
     if beta is not None:
-        beta = as_numbers("beta", beta, 1)
+        beta = as_numbers("beta", beta, 1)[order_by_label(beta, names, intercept=True)]
         if len(beta) != width + 1:
             raise InputError(
                 f"beta must have {width + 1:,} entries, the intercept and then one for each of the "
