@@ -4,10 +4,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from numpy import ndarray
+
 from mislogit._core.firth import Firth
 from mislogit._core.likelihood import Likelihood
 from mislogit._core.links import LINKS
 from mislogit.data import as_problem
+from mislogit.data.read import is_dask
 from mislogit.data.text import warn
 from mislogit.errors import ConvergenceError, InputError, MislogitWarning, SeparationError, SeparationWarning
 from mislogit.model.clustered import cluster_covariance
@@ -129,6 +132,12 @@ def fit(
         raise InputError('cov="model" takes the rows as independent. With cluster=, use cov="robust".')
     if rescale is not None and (rescale := check_flag("rescale", rescale)):
         check_rescale(method, link, cov)
+    if type(X) is not ndarray and is_dask(y if isinstance(X, str) else X):
+        from mislogit.partitioned.fitting import fit_partitioned
+
+        rows = {"freq_weights": freq_weights, "sampling_weights": sampling_weights, "trials": trials}
+        rows |= {"offset": offset, "cluster": cluster, "intercept": intercept, "event": event}
+        return fit_partitioned(X, y, method, link, cov, drop, tol, max_iter, rescale, missing=missing, **rows)
     problem = as_problem(
         X,
         y,
@@ -188,7 +197,7 @@ def solve(
         sandwich = cov is not None and cov != "model" and (pseudo or cov != "robust" or not model.firth)
         if sandwich and model.firth:
             separation = separation or separation_of(model)
-            _refuse_separated_sandwich(separation, pseudo)
+            refuse_separated_sandwich(separation, pseudo)
         covariance = None if cov is None else _covariance(run, estimate, cov if sandwich else "model")
         if corrected:
             firth = estimate
@@ -227,7 +236,7 @@ def _covariance(run: Run, estimate: Estimate, kind: str) -> Covariance:
     return sandwich_covariance(run.model, likelihood, estimate, kind)
 
 
-def _refuse_separated_sandwich(separation: Separation, pseudo: bool) -> None:
+def refuse_separated_sandwich(separation: Separation, pseudo: bool) -> None:
     if separation.kind != "none":
         advice = "pass cov=None for coefficients only" if pseudo else 'use cov="robust" for Firth\'s tests'
         raise SeparationError(

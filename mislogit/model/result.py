@@ -8,6 +8,7 @@ import scipy
 
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices
+from mislogit.data.read import is_dask
 from mislogit.errors import InputError
 from mislogit.model import criteria, hypotheses, table
 from mislogit.model.constraints import wald_test
@@ -267,11 +268,15 @@ class Fit:
         Parameters
         ----------
         X : array-like, sparse matrix or frame
-            A frame's columns are matched by name.
+            A frame's columns are matched by name. Dask input gives a lazy result.
         offset : array-like, number or str, optional
             Required if the fit had one.
         threads : int, optional
         """
+        if is_dask(X):
+            from mislogit.partitioned.prediction import predict_lazily
+
+            return predict_lazily(self._solution, X, offset)
         return probability(self.link, predict_linear(self._solution.shown(), X, offset, threads)[1])
 
     def predict_interval(
