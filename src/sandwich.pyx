@@ -3,22 +3,13 @@
 Each person is a unit, so a row with counts contributes its events and its non-events apart.
 """
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport fabs
 
 from mislogit._core.kernels cimport MOMENT_COLUMNS
 from mislogit._core.likelihood cimport Likelihood
 from mislogit._core.linalg cimport mirror_upper
 from mislogit._core.memory cimport borrow, new_matrix, new_vector
 from mislogit._core.sweep cimport Worker
-
-ctypedef struct Job:
-    void* likelihood
-    const double* theta
-    const double* form
-    const double* mixing
-    const double* sampling
-    const double* adjustment
-    int power
 
 
 cdef inline double inflation(double leverage, int power) noexcept nogil:
@@ -79,6 +70,15 @@ cdef void visit_block(void* address, Worker* worker) noexcept nogil:
     (<Likelihood>job.likelihood).design.gram(&worker.block, meat, worker.sums)
 
 
+cdef void sum_meat(Job* job) noexcept nogil:
+    """Leave the meat in the sweep's sums, and after it the second and the fourth moments."""
+    cdef Py_ssize_t k = (<Likelihood>job.likelihood).k
+    if job.power:
+        (<Likelihood>job.likelihood).design.prepare_form(<double*>job.form)
+    (<Likelihood>job.likelihood).sweep.run(visit_block, job, k * k + 2 * (k + MOMENT_COLUMNS), 2 + job.power)
+    mirror_upper((<Likelihood>job.likelihood).sweep.sums, k)
+
+
 cdef object in_unit_columns(matrix, Py_ssize_t k):
     """Degrees of freedom have no units, and in the user's the fourth powers could overflow."""
     result = new_matrix(borrow(matrix, k * k), k, k)
@@ -95,11 +95,12 @@ cdef object in_unit_columns(matrix, Py_ssize_t k):
 
 
 def sandwich_meat(Likelihood likelihood not None, theta, root, int power, sampling=None, mixing=None,
-                  adjustment=None):
+                  adjustment=None, bint apart=False):
     """The sum of score products, each over (1 - leverage)^power, and the degrees of freedom or None.
 
     The bread is root @ root.T. Column j of `mixing` turns a score into its effect on estimate j.
-    `adjustment` is added to the score of each person in a row.
+    `adjustment` is added to the score of each person in a row. With `apart`, the degrees of freedom come
+    as the two rows of moments that they are made of, which add up over parts of the data.
     """
     cdef Py_ssize_t j, n = likelihood.design.n, k = likelihood.k
     form = new_matrix(borrow(root, k * k), k, k) if power else None
@@ -110,14 +111,13 @@ def sandwich_meat(Likelihood likelihood not None, theta, root, int power, sampli
                        borrow(adjustment, n), power)
     cdef double* sums = likelihood.sweep.sums
     with nogil:
-        if power:
-            likelihood.design.prepare_form(<double*>job.form)
-        likelihood.sweep.run(visit_block, &job, k * k + 2 * (k + MOMENT_COLUMNS), 2 + power)
-        mirror_upper(sums, k)
+        sum_meat(&job)
     if mixing is None:
         return new_matrix(sums, k, k), None
     cdef double* second = sums + k * k
     cdef double* fourth = second + k + MOMENT_COLUMNS
+    if apart:
+        return new_matrix(sums, k, k), new_matrix(second, 2, k + MOMENT_COLUMNS)[:, :k]
     for j in range(k):
-        second[j] = 2 * second[j] * (second[j] / fourth[j]) if fourth[j] > 0 else INFINITY
+        second[j] = degrees_of_freedom(second[j], fourth[j])
     return new_matrix(sums, k, k), new_vector(second, k)

@@ -9,4 +9,5 @@ def sandwich_meat(
     sampling: Floats | None = None,
     mixing: Floats | None = None,
     adjustment: Floats | None = None,
+    apart: bool = False,
 ) -> tuple[Floats, Floats | None]: ...

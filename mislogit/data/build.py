@@ -83,7 +83,7 @@ def as_problem(
     rows = _rows(predictors, drop, FILL_OR_DROP)
     if not isinstance(X, str):
         given["y"] = y
-    columns = {name: rows.screen(_per_row(v, name, predictors.frame, rows)) for name, v in given.items()}
+    columns = {name: rows.screen(per_row(v, name, predictors.frame, rows)) for name, v in given.items()}
     predictors.screen(rows, check_finite or drop)
     matrix, encoding = predictors.build(rows)
     _require_columns(matrix, predictors.intercept)
@@ -164,7 +164,7 @@ def _name_of(values: Any, default: str = "y") -> str:
     return name if isinstance(name, str) and name else default
 
 
-def _per_row(values: Any, option: str, frame: Frame | None, rows: Rows) -> Column:
+def per_row(values: Any, option: str, frame: Frame | None, rows: Rows) -> Column:
     if option in ("trials", "offset") and isinstance(values, (int, float, np.number)):
         values = np.full(rows.count, values)
     if not isinstance(values, str):
@@ -187,7 +187,7 @@ def as_offset(offset: Any, data: Any, n_rows: int) -> Floats:
     """The offset of new rows, from its values or from the name of a column of `data`."""
     frame = as_frame(data) if isinstance(offset, str) or hasattr(offset, "iloc") else None
     rows = Rows(n_rows, frame and frame.index)
-    return as_floats(rows.screen(_per_row(offset, "offset", frame, rows)), rows)
+    return as_floats(rows.screen(per_row(offset, "offset", frame, rows)), rows)
 
 
 def as_predictors(X: Any) -> tuple[Matrix, Encoding]:

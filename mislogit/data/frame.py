@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mislogit.data.column import Column, listing
-from mislogit.data.read import is_instance, is_sparse, read_column
+from mislogit.data.read import is_instance, is_sparse, read_column, refuse_dask
 from mislogit.errors import InputError
 
 
@@ -70,6 +70,8 @@ def as_frame(data: Any) -> Frame | None:
         return Frame(data.schema.names, data.column, data.num_rows)
     if data is None or isinstance(data, (list, tuple, str)) or is_sparse(data):
         return None
+    if isinstance(data, Frame):
+        return data
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series"):
@@ -91,6 +93,7 @@ def _from_mapping(data: Mapping[Any, Any]) -> Frame:
 
 
 def _through_narwhals(data: Any) -> Frame | None:
+    refuse_dask(data, "The input")
     import narwhals
 
     frame = narwhals.from_native(data, pass_through=True)

@@ -32,6 +32,18 @@ def is_sparse(value: Any) -> bool:
     return is_instance(value, "scipy.sparse", "sparray", "spmatrix")
 
 
+def is_dask(value: Any) -> bool:
+    return hasattr(type(value), "__dask_graph__")
+
+
+def refuse_dask(value: Any, label: str) -> None:
+    if is_dask(value):
+        raise InputError(
+            f"{label} is a Dask collection, which is never collected silently. Dask serves fit, predict and "
+            "the candidates of scan. Here, call .compute() on it first if it fits in memory."
+        )
+
+
 def read_column(source: Any, label: str) -> Column:
     if type(source) is np.ndarray:
         return _from_numpy(source, label)
@@ -49,6 +61,7 @@ def read_column(source: Any, label: str) -> Column:
         return read_column(source.to_flat_index().array, label)
     if is_instance(source, "narwhals", "Series", "DataFrame"):
         return read_column(source.to_native(), label)
+    refuse_dask(source, label)
     if hasattr(source, "columns") and getattr(source, "shape", ())[1:] == (1,):
         if is_instance(source, "polars", "DataFrame"):
             return read_column(source.to_series(), label)
@@ -62,6 +75,7 @@ def to_array(source: Any, label: str) -> NDArray[Any]:
     """A NumPy array of any shape. A masked array stays masked, and mixed values keep their types."""
     if isinstance(source, np.ndarray):
         return source if is_instance(source, "numpy.ma", "MaskedArray") else np.asarray(source)
+    refuse_dask(source, label)
     if isinstance(source, (Mapping, Set)):
         raise InputError(f"{label} must be an array or a list, in row order; got a {type(source).__name__}.")
     try:

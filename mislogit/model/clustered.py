@@ -1,5 +1,7 @@
 """Sandwiches whose units are clusters. The default is Bell and McCaffrey's (2002) CR2."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from mislogit._core import links, products
@@ -13,25 +15,58 @@ from mislogit.model.model import Model
 
 
 class ClusterScores:
-    """The rows' scores and leverages. Leverage uses the expected information, which is never negative."""
+    """The rows' scores and leverages. Leverage uses the expected information, which is never negative.
 
-    def __init__(self, model: Model, estimate: Estimate) -> None:
+    If `model` has only some of the clusters, `factor` is the Cholesky factor of the information in all.
+    """
+
+    def __init__(self, model: Model, estimate: Estimate, factor: Floats | None = None) -> None:
         self.model, self.eta = model, model.predictor(estimate.theta)
         _, scores, _, information, skew = links.terms(model.link, self.eta, model.problem.y, model.weights)
         # The estimate's own factor is from before the last step, and would blur a leverage of 1.
-        self.factor = cholesky_factor(products.gram(model.sweep(), information))[0]
+        self.factor = (
+            cholesky_factor(products.gram(model.sweep(), information))[0] if factor is None else factor
+        )
         root = inverse_factor(self.factor)
         self.leverage = information * products.quadratic(model.sweep(), root)
         if model.firth:
             scores = scores + 0.5 * self.leverage * skew
         self.clusters = Clusters(model, information, scores, root)
 
-    def variability(self) -> degrees.Variability:
-        return degrees.cluster_variability(self.model, self.eta, self.clusters, self.leverage, self.factor)
+    def variability(self, part: bool = False) -> degrees.Variability:
+        return degrees.cluster_variability(
+            self.model, self.eta, self.clusters, self.leverage, self.factor, part
+        )
+
+
+@dataclass(slots=True)
+class ClusterSums:
+    """What adds up over clusters."""
+
+    meat: Floats
+    alone: list[Floats]  # whitened directions that one cluster determines
+    variance: Floats | float = 0.0
+    tally: degrees.HeavyVariance | None = None
 
 
 def cluster_covariance(model: Model, estimate: Estimate, kind: str) -> Covariance:
-    rows, root, power = ClusterScores(model, estimate), inverse_factor(estimate.factor), LEVERAGE_POWERS[kind]
+    rows = ClusterScores(model, estimate)
+    variability = rows.variability() if kind == "robust" else None
+    sums = cluster_sums(rows, estimate, kind, variability)
+    count = 0 if LEVERAGE_POWERS[kind] else count_clusters(model)
+    return covariance_from(sums, estimate, kind, rows.factor, count, variability)
+
+
+def unit_effects(estimate: Estimate) -> Floats:
+    root = inverse_factor(estimate.factor)
+    effects = root @ estimate.scaling.to_user(root).T
+    return effects / np.abs(effects).max(axis=0)  # in the user's units, fourth powers could overflow
+
+
+def cluster_sums(
+    rows: ClusterScores, estimate: Estimate, kind: str, variability: degrees.Variability | None
+) -> ClusterSums:
+    model, power = rows.model, LEVERAGE_POWERS[kind]
     clusters, k = rows.clusters, model.design.k
     leverage = clusters.totals(rows.leverage)
     # Uncorrected sandwiches need eigenvalues only to find a leverage of 1.
@@ -40,9 +75,7 @@ def cluster_covariance(model: Model, estimate: Estimate, kind: str) -> Covarianc
     average = np.where(heavy, 0, leverage / people.clip(1, k))
     meat = clusters.score_products(np.flatnonzero(~heavy), (1 - average) ** -power)
 
-    effects = root @ estimate.scaling.to_user(root).T
-    effects /= np.abs(effects).max(axis=0)  # in the user's units, fourth powers could overflow
-    variability = rows.variability() if kind == "robust" else None
+    effects = unit_effects(estimate)
     tally = degrees.HeavyVariance(variability, effects) if variability and variability.heavy else None
     scores, alone = [], []
     for spectra in clusters.spectra(np.flatnonzero(heavy)):
@@ -55,18 +88,30 @@ def cluster_covariance(model: Model, estimate: Estimate, kind: str) -> Covarianc
             scores = []
     if scores:
         meat += _squares(scores, rows.factor)
+    variance = degrees.coefficient_variance(variability, effects) if variability else 0.0
+    return ClusterSums(meat, [*filter(len, alone)], variance, tally)
 
-    if not power:
-        count = count_clusters(model)
+
+def covariance_from(
+    sums: ClusterSums,
+    estimate: Estimate,
+    kind: str,
+    factor: Floats,
+    count: int,
+    variability: degrees.Variability | None,
+) -> Covariance:
+    """`count` is that of the clusters, which only the uncorrected kinds use."""
+    meat, tally = sums.meat, sums.tally
+    if not LEVERAGE_POWERS[kind]:
         meat *= count / (count - 1)
     if kind == "hc1":
         meat *= small_sample_factor(estimate) * (1 - 1 / estimate.total)
-    covariance = Covariance(kind, estimate.scaling, root, meat)
-    if any(map(len, alone)):
-        covariance.blind = clusters.root @ np.concatenate(alone).T
+    covariance = Covariance(kind, estimate.scaling, inverse_factor(estimate.factor), meat)
+    if sums.alone:
+        covariance.blind = inverse_factor(factor) @ np.concatenate(sums.alone).T
     if variability:
-        variance = degrees.coefficient_variance(variability, effects) + (tally.result(meat) if tally else 0)
-        covariance.df = degrees.satterthwaite(variability, effects, variance)
+        variance = np.asarray(sums.variance + (tally.result(meat) if tally else 0))
+        covariance.df = degrees.satterthwaite(variability, unit_effects(estimate), variance)
         if covariance.blind is not None:
             covariance.df[np.isnan(covariance.errors())] = np.nan
     return covariance

@@ -48,6 +48,7 @@ class Clusters:
         self.codes = np.ascontiguousarray(model.problem.labels["cluster"], np.intp)
         self.order, self.starts = sort_by_group(self.codes, int(self.codes.max()) + 1)
         self.sizes = self.starts[1:] - self.starts[:-1]
+        self.many = len(self.sizes) > MANY_CLUSTERS
 
     def totals(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.codes, values), np.float64)
@@ -124,7 +125,7 @@ class Clusters:
 
     def _is_strong(self, grams: Floats) -> Mask:
         """The others need no eigenvectors: any square root of their leverage does to first order."""
-        return np.einsum("gij,gij->g", grams, grams) >= (MILD**2 if len(self.sizes) > MANY_CLUSTERS else 0)
+        return np.einsum("gij,gij->g", grams, grams) >= (MILD**2 if self.many else 0)
 
     def _runs(self, ids: Indices, rows: int) -> list[Indices]:
         """Whole clusters, about `rows` rows at a time."""

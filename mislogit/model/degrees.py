@@ -58,9 +58,12 @@ def row_variability(model: Model, theta: Floats) -> Variability:
 
 
 def cluster_variability(
-    model: Model, eta: Floats, clusters: Clusters, leverage: Floats, factor: Floats
+    model: Model, eta: Floats, clusters: Clusters, leverage: Floats, factor: Floats, part: bool = False
 ) -> Variability:
-    """A cluster's score is taken as normal, plus the excess kurtosis of its people's."""
+    """A cluster's score is taken as normal, plus the excess kurtosis of its people's.
+
+    A `part` of the clusters always gets `heavy`, since other parts may need its sums.
+    """
     information, codes, sampling = clusters.information, clusters.codes, model.problem.sampling
     size, total = clusters.totals(information), clusters.totals(leverage)
     mean, ratio = person_moments(model, eta)
@@ -75,7 +78,7 @@ def cluster_variability(
     # Cauchy-Schwarz bounds a light cluster's squared variance by a sum over its rows.
     fourth += np.where(total < LIGHT, 2 * total, 0)[codes] * second * second / np.maximum(leverage, 1e-300)
     ids, heavy = np.flatnonzero(total >= LIGHT), None
-    if len(ids):
+    if len(ids) or part:
         sized = products.gram(model.sweep(), second * size[codes])
         heavy = HeavyClusters(clusters, ids, factor, scale, size, sized)
     return Variability(model, spread, fourth, heavy)

@@ -52,6 +52,8 @@ def rival_starts(model: Model, theta: Floats, factor: Floats) -> Floats | None:
     With a coefficient held, other rows may take their place, and each choice of rows makes a maximum.
     """
     design = model.design
+    if not design.n:  # the rows are on a cluster, where each climb would cost many passes
+        return None
     climb_cycles = 30 * design.n * (design.pass_cost + 3 * design.gram_cost)
     count = min(MAX_RIVALS, int(RIVAL_CYCLES / (3 * design.k * climb_cycles)))
     if not model.firth or not count:

@@ -38,7 +38,7 @@ def find_cone(run: Run) -> tuple[Cone, Floats] | None:
     guesses = [run.newton.theta, run.newton.last_step]
     guesses = [np.nan_to_num(guess if basis is None else basis @ guess) for guess in guesses]
     while span.null.size:
-        rows = np.flatnonzero(used & ~overlapping & _outside(model, span))
+        rows = np.flatnonzero(used & ~overlapping & outside_span(model, span))
         if not len(rows):
             break
         cone = Cone(model, span.null, rows)
@@ -85,7 +85,7 @@ def _span_of(model: Model, rows: Mask) -> Span:
     return find_span(model, rows.astype(float), rank_tolerance(model))
 
 
-def _outside(model: Model, span: Span) -> Mask:
+def outside_span(model: Model, span: Span) -> Mask:
     """The rows that are not in the span. Two arbitrary null vectors stand for all of them."""
     outside = np.zeros(model.design.n, dtype=bool)
     null = span.null / np.abs(span.null).sum(axis=0)

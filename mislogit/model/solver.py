@@ -78,7 +78,7 @@ def with_sound_columns(run: Run, drop: bool) -> Run:
     require_finite(model.problem)
     span = find_span(model, (model.weights > 0).astype(float), rank_tolerance(model))
     if span.null.size and not (drop and len(span.kept)):
-        raise CollinearityError(_describe_collinearity(model, span))
+        raise CollinearityError(describe_collinearity(model, span))
     if span.null.size or span.basis is not None:
         return run.again(model.rescaled(span.scaling(model.scaling)))
     return run
@@ -124,7 +124,7 @@ def _in_better_basis(run: Run) -> Run:
     return run.again(plain.rescaled(span.scaling(plain.scaling)), start, watch=False)
 
 
-def _describe_collinearity(model: Model, span: Span) -> str:
+def describe_collinearity(model: Model, span: Span) -> str:
     scaling, names = model.scaling, model.names
     redundant = np.setdiff1d(np.arange(len(names)), span.kept)
     faults, constant = [], False
