@@ -46,3 +46,12 @@ def with_separating_dummy(data, members=20):
     X[:, -1] = 0
     X[np.flatnonzero(data["y"])[:members], -1] = 1
     return {"X": X, "y": data["y"]}
+
+
+def genotype_data(n, covariates, variants, frequencies=(0.05, 0.5), intercept=0.0, seed=0):
+    """Allele counts with no effect, as int8 columns, beside covariates that have one."""
+    data = logistic_data(n, covariates, intercept=intercept, seed=seed)
+    rng = np.random.default_rng([seed, 1])
+    shares = rng.uniform(*frequencies, (variants, 1)).astype(np.float32)
+    alleles = [(rng.random((variants, n), np.float32) < shares).view(np.int8) for _ in range(2)]
+    return data | {"G": (alleles[0] + alleles[1]).T}

@@ -1,6 +1,10 @@
 """Logistic regression that stays right when the textbook assumptions fail."""
 
 from mislogit import responses
+from mislogit.batch.fits import Fits
+from mislogit.batch.many import fit_many
+from mislogit.batch.scanned import Scan
+from mislogit.batch.scanning import scan
 from mislogit.depth.deepest import DeepestRegression, deepest_regression
 from mislogit.depth.fit_depth import RegressionDepth, regression_depth
 from mislogit.depth.logistic import DeepestLogistic, deepest_logistic
@@ -56,6 +60,7 @@ __all__ = [
     "GroupwiseFit",
     "HighDimConstants",
     "HighDimCorrection",
+    "Fits",
     "Influence",
     "InputError",
     "LRTest",
@@ -71,6 +76,7 @@ __all__ = [
     "Projection",
     "RegressionDepth",
     "Sampled",
+    "Scan",
     "Selection",
     "Separation",
     "SeparationError",
@@ -91,6 +97,7 @@ __all__ = [
     "groupwise_fit",
     "highdim_constants",
     "highdim_correct",
+    "fit_many",
     "influence",
     "lasso_cv",
     "lasso_path",
@@ -101,6 +108,7 @@ __all__ = [
     "project",
     "regression_depth",
     "responses",
+    "scan",
     "select",
     "specification_test",
     "split_pvalues",

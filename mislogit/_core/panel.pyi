@@ -1,0 +1,2 @@
+TILE_ROWS: int
+TILE_PITCH: int

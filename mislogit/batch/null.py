@@ -1,0 +1,117 @@
+"""The model of the covariates alone, laid out for the scan's kernel."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mislogit._core import links, products
+from mislogit._core.linalg import cholesky_factor, inverse_factor
+from mislogit._core.panel import TILE_PITCH, TILE_ROWS
+from mislogit._types import Floats
+from mislogit.data import Problem
+from mislogit.errors import SeparationError
+from mislogit.model.estimate import estimate_model
+from mislogit.model.model import Model, blas_limit
+from mislogit.model.separation import Separation
+from mislogit.model.solver import MAX_ITER, TOL, make_model, run_newton, with_sound_columns
+
+ROW_PADDING = 16
+
+
+@dataclass(slots=True)
+class Null:
+    """Arrays with a value a row are padded with zeros. For the linear filter, the fit is by least squares."""
+
+    model: Model
+    separation: Separation | None  # if the covariates alone separate the classes
+    tiles: Floats
+    peaks: Floats  # each covariate's largest size
+    y: Floats
+    weight: Floats
+    predictor: Floats
+    score: Floats
+    information: Floats
+    skew: Floats  # the derivative of `information`; for least squares, the squared error
+    value: float  # the log-likelihood; for least squares, the sum of squared errors
+    gram: Floats
+    factor: Floats
+    firth_shift: Floats  # from these coefficients to Firth's
+
+    @property
+    def n(self) -> int:
+        return self.model.design.n
+
+    @property
+    def intercept(self) -> bool:
+        return self.model.problem.intercept
+
+    @property
+    def separated(self) -> bool:
+        return self.separation is not None
+
+
+def fit_null(problem: Problem, method: str, drop: bool, threads: int = 1) -> Null:
+    model = make_model(problem, threads=threads, firth=method == "firth")
+    with blas_limit(model.design.k):
+        if method == "linear":
+            return _least_squares(with_sound_columns(run_newton(model, max_iter=1), drop).model)
+        run, separation = estimate_model(model, True, drop, TOL, MAX_ITER)
+        if separation is not None and separation.kind == "none":
+            separation = None
+        if separation is not None and method != "auto":
+            raise SeparationError(
+                f'Before any candidate is added: {separation.describe()} Use method="firth".'
+            )
+        model, theta = run.model, run.newton.theta
+        shift = np.zeros(len(theta))
+        if method == "auto" and not model.firth:
+            firth = run_newton(replace(model, firth=True), 1e-4, start=theta)
+            shift = firth.newton.theta - theta if firth.converged else shift
+        eta = model.predictor(theta)
+        loglik, score, information, _, skew = links.terms("logit", eta, problem.y, model.weights)
+        return _lay_out(model, separation, [eta, score, information, information * skew], loglik.sum(), shift)
+
+
+def _least_squares(model: Model) -> Null:
+    y, weight, sweep = model.problem.y, model.weights, model.sweep()
+    root, fitted = inverse_factor(cholesky_factor(products.gram(sweep, weight))[0]), np.zeros(len(y))
+    for _ in range(2):  # the second round wins back what the Gram matrix lost
+        fitted += products.multiply(sweep, root @ (products.correlate(sweep, weight * (y - fitted)) @ root))
+    errors = weight * ((y - fitted) ** 2 + y * (1 - y))  # a row with trials has both outcomes
+    return _lay_out(model, None, [fitted, weight * (y - fitted), weight, errors], errors.sum(), 0 * root[0])
+
+
+def _lay_out(
+    model: Model, separation: Separation | None, rows: list[Floats], value: float, shift: Floats
+) -> Null:
+    design = model.design
+    tiles, peaks = np.zeros((-(-design.n // TILE_ROWS), design.k, TILE_PITCH)), np.zeros(design.k)
+    step = 16 * TILE_ROWS
+    for start in range(0, design.n, step):
+        Z = design.rows(start, start + step)
+        columns = (Z if isinstance(Z, np.ndarray) else Z.toarray()).T
+        peaks = np.maximum(peaks, np.abs(columns).max(axis=1))
+        for first in range(0, columns.shape[1], TILE_ROWS):
+            part = columns[:, first : first + TILE_ROWS]
+            tiles[(start + first) // TILE_ROWS, :, : part.shape[1]] = part
+    gram = products.gram(model.sweep(), rows[2])
+    padded = np.zeros((6, design.n + -design.n % ROW_PADDING))
+    padded[:, : design.n] = [model.problem.y, model.weights, *rows]
+    y, weight, predictor, score, information, skew = padded
+    factor = cholesky_factor(gram)[0]
+    return Null(
+        model,
+        separation,
+        tiles,
+        peaks,
+        y,
+        weight,
+        predictor,
+        score,
+        information,
+        skew,
+        value,
+        gram,
+        factor,
+        shift,
+    )

@@ -1,0 +1,163 @@
+"""`scan`."""
+
+from math import isfinite, nan
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from mislogit._core.scan import METHODS
+from mislogit.batch.candidates import Candidates, read_candidates
+from mislogit.batch.engine import Plan, scan_all
+from mislogit.batch.null import fit_null
+from mislogit.batch.scanned import Scan
+from mislogit.data import Problem, as_problem
+from mislogit.data.formula import bind, parse
+from mislogit.data.frame import Frame, as_frame
+from mislogit.data.read import is_dask, is_instance
+from mislogit.data.rows import Rows
+from mislogit.data.text import warn
+from mislogit.errors import InputError, SeparationWarning
+from mislogit.runtime.options import check_choice, check_flag
+from mislogit.runtime.threads import count_threads
+
+
+def scan(
+    candidates: Any,
+    y: Any,
+    covariates: Any = None,
+    *,
+    method: str = "auto",
+    cov: str = "model",
+    missing_code: float | None = None,
+    intercept: bool = True,
+    freq_weights: Any = None,
+    trials: Any = None,
+    offset: Any = None,
+    event: Any = None,
+    missing: str = "raise",
+    collinear: str = "raise",
+    threads: int | None = None,
+    progress: bool = True,
+) -> Scan:
+    """Test each candidate in a logistic regression of its own, beside covariates that all of them share.
+
+    Parameters
+    ----------
+    candidates : array-like, sparse matrix, frame or Dask array
+        One column for each, read in blocks. A value that is NaN, null or masked drops that row for that
+        candidate only. A candidate that cannot be tested gets a status, and the scan goes on.
+    y : array-like or str
+        The response. With a frame, also a column's name, or a formula that gives the covariates too.
+    covariates : array-like, frame or list of str, optional
+        Names refer to a frame of candidates. Its columns that have another role are not tested.
+    method : {"auto", "mle", "firth", "score", "linear"}
+        "auto" is maximum likelihood, with Firth's estimate for a candidate that separates the classes.
+        "score" fits only the covariates, and is too liberal for rare candidates of a rare outcome.
+        "linear" is the filter by least squares.
+    cov : {"model", "robust"}
+        "model" tests by the likelihood ratio. "robust" gives the standard error and the test of `fit`'s
+        default, which hold when the model is wrong.
+    missing_code : number, optional
+        One more value that marks a missing cell of `candidates`, such as -9 in an int8 array.
+    missing, collinear : {"raise", "drop"}
+        As in `fit`, for the response and the covariates.
+    intercept, freq_weights, trials, offset, event, threads
+        As in `fit`.
+    progress : bool
+        Whether long work shows a bar at a terminal.
+
+    Returns
+    -------
+    Scan
+
+    Examples
+    --------
+    >>> import mislogit as ml
+    >>> genotypes = [[0, 1, 2], [1, 0, 2], [2, 1, 2], [0, 0, 2], [1, -9, 2], [2, 0, 2], [1, 0, 2]]
+    >>> found = ml.scan(genotypes, [0, 1, 0, 0, 1, 1, 1], missing_code=-9)
+    >>> found.status.tolist(), found.n_obs.tolist(), found.pvalue.round(2)
+    (['ok', 'separated', 'constant'], [7, 6, 7], array([0.3 , 0.13,  nan]))
+    """
+    method, cov = check_choice("method", method, METHODS), check_choice("cov", cov, ("model", "robust"))
+    drop = check_choice("collinear", collinear, ("raise", "drop")) == "drop"
+    label, threads = "Scan" if check_flag("progress", progress) else None, count_threads(threads)
+    if cov == "robust" and method in ("score", "linear"):
+        raise InputError(f'cov="robust" is not available with method="{method}". Use method="auto".')
+    if method == "linear" and offset is not None:
+        raise InputError('An offset is in log odds, so method="linear" cannot use it.')
+    if missing_code is not None and not (
+        isinstance(missing_code, Real) and not np.isinf(float(missing_code))
+    ):
+        raise InputError(f"missing_code must be one finite number; got {missing_code!r}.")
+    if isinstance(candidates, str):
+        raise InputError('The candidates come first. Pass a formula as y: scan(frame, "y ~ age + sex").')
+    options = {"freq_weights": freq_weights, "trials": trials, "offset": offset}
+    options |= {"intercept": intercept, "event": event, "missing": missing}
+
+    if is_dask(candidates):
+        from mislogit.partitioned.scanning import column_blocks, scan_blocks
+
+        candidates = column_blocks(candidates)
+        source = Candidates(None, *candidates.shape)
+        problem = _read_null(source, y, covariates, options)
+    else:
+        frame = as_frame(candidates)
+        covariates, reserved = _share_frame(frame, y, covariates, options)
+        source = read_candidates(frame or candidates, reserved)
+        problem = _read_null(source, y, covariates, options)
+    null = fit_null(problem, method, drop, threads)
+    if null.separation is not None:
+        found = null.separation.describe()
+        warn(f"Before any candidate is added: {found} Every fit is Firth's.", SeparationWarning)
+    code = float(missing_code) if missing_code is not None and isfinite(missing_code) else nan
+    plan = Plan(null, method, cov == "robust", code)
+    table = scan_blocks(plan, candidates) if source.source is None else scan_all(plan, source, threads, label)
+    return Scan(method, cov, problem.event, null.model.names, source.names, table)
+
+
+def _is_formula(y: Any) -> bool:
+    return isinstance(y, str) and "~" in y
+
+
+def _share_frame(
+    frame: Frame | None, y: Any, covariates: Any, options: dict[str, Any]
+) -> tuple[Any, set[str]]:
+    """The covariates, taken from the candidates' frame where they are named, and the columns so used."""
+    if isinstance(covariates, str):
+        covariates = [covariates]
+    named = isinstance(covariates, (list, tuple)) and all(isinstance(name, str) for name in covariates)
+    if frame is None:
+        if named and covariates:
+            raise InputError("covariates names columns, but the candidates are not a frame. Pass the values.")
+        return None if named else covariates, set()
+    roles = [y, options["freq_weights"], options["trials"], options["offset"]]
+    used = [name for name in roles if isinstance(name, str) and not _is_formula(name)]
+    if not named and covariates is not None:
+        return covariates, set(used)
+    used += covariates or []
+    if _is_formula(y):
+        formula = parse(y, frame, set())
+        pieces = [formula.response, *(piece for term in formula.terms for piece in term)]
+        used += [name for piece in pieces for name in bind(piece, frame).inputs]
+    if not used:
+        return None, set()
+    names = [*dict.fromkeys(used)]
+    return Frame(names, lambda j: frame.source(names[j]), frame.n_rows, frame.index), set(names)
+
+
+def _read_null(source: Candidates, y: Any, covariates: Any, options: dict[str, Any]) -> Problem:
+    if _is_formula(y):
+        problem = as_problem(y, covariates, **options)
+    else:
+        problem = as_problem(np.empty((source.n_rows, 0)) if covariates is None else covariates, y, **options)
+    rows = len(problem.y) + (0 if problem.dropped_rows is None else len(problem.dropped_rows))
+    if rows != source.n_rows:
+        raise InputError(
+            f"The candidates have {source.n_rows:,} rows but the response has {rows:,}. They need one row "
+            "for each observation, and one column for each candidate."
+        )
+    for label, values in {"y": y, "covariates": covariates}.items():
+        if is_instance(values, "pandas", "Series", "DataFrame"):
+            Rows(rows, source.index).align(label, values.index)
+    return problem

@@ -1,0 +1,40 @@
+"""P-values as logarithms, which do not underflow, and their false discovery rates."""
+
+from math import log
+
+import numpy as np
+import scipy
+
+from mislogit._types import Floats
+
+LEAST_DIRECT = 1e-280
+
+
+def log10_pvalues(statistic: Floats, df: Floats) -> Floats:
+    """Two-sided, for the square of a t, or of a normal where `df` is infinite."""
+    below = -np.sqrt(statistic)
+    logs = np.minimum(scipy.special.log_ndtr(below) + log(2), 0)
+    student = np.flatnonzero(df < 1e15)
+    if len(student):
+        tails = 2 * scipy.special.stdtr(df[student], below[student])
+        logs[student] = np.log(np.maximum(tails, LEAST_DIRECT))
+        far = student[tails < LEAST_DIRECT]
+        logs[far] = _log_far_tails(statistic[far], df[far])
+    return logs / log(10)
+
+
+def _log_far_tails(square: Floats, df: Floats) -> Floats:
+    """The incomplete beta function's series in df / t^2, whose terms fall by 1 / t^2 or faster."""
+    half, ratio = df / 2, df / square
+    series = 1 - ratio / (df + 2) * (1 - 3 * ratio / (df + 4) * (1 - 5 * ratio / (df + 6)))
+    powers = np.log1p(ratio) / 2 - half * np.log1p(square / df)
+    return powers + np.log(series / half) - scipy.special.betaln(half, 0.5)
+
+
+def benjamini_hochberg(pvalues: Floats) -> Floats:
+    """The least false discovery rate at which each test is a discovery. NaN does not count as a test."""
+    order = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))]
+    rates = pvalues[order] * len(order) / np.arange(1, len(order) + 1)
+    result = np.full(len(pvalues), np.nan)
+    result[order] = np.minimum.accumulate(rates[::-1])[::-1]
+    return result

@@ -1,0 +1,73 @@
+"""`fit` for Dask input."""
+
+from typing import Any
+
+from mislogit.data.text import warn
+from mislogit.errors import InputError, MislogitWarning, SeparationWarning
+from mislogit.model.fitting import refuse_separated_sandwich
+from mislogit.model.model import blas_limit
+from mislogit.model.table import describe_blind
+from mislogit.partitioned.coding import read_input
+from mislogit.partitioned.covariance import remote_covariance
+from mislogit.partitioned.remote import remote_model
+from mislogit.partitioned.result import RemoteFit, RemoteSolution
+from mislogit.partitioned.separation import examine
+from mislogit.partitioned.solver import estimate_remote, read_estimate, remote
+from mislogit.partitioned.survey import survey
+from mislogit.runtime.options import check_choice, check_flag
+
+
+def fit_partitioned(
+    X: Any,
+    y: Any,
+    method: str,
+    link: str,
+    cov: str | None,
+    drop: bool,
+    tol: float,
+    max_iter: int,
+    *,
+    intercept: bool,
+    event: Any,
+    missing: str,
+    **per_row: Any,
+) -> RemoteFit:
+    if method not in ("auto", "mle", "firth"):
+        raise InputError(f'method="{method}" is not available with Dask input. Use "auto", "mle" or "firth".')
+    dropping = check_choice("missing", missing, ("raise", "drop")) == "drop"
+    parts, reader = read_input(X, y, check_flag("intercept", intercept), event, dropping, **per_row)
+    found = survey(parts, reader, link)
+    model = remote_model(parts, reader, found, link, method == "firth")
+    sampled, covariance, n_clusters = per_row["sampling_weights"] is not None, None, None
+    with blas_limit(model.design.k):
+        run, separation = estimate_remote(model, method == "auto", drop, tol, max_iter)
+        model, estimate, pseudo = remote(run.model), read_estimate(run), sampled or bool(found.clusters)
+        sandwich = cov not in (None, "model") and (pseudo or cov != "robust" or not model.firth)
+        if sandwich and model.firth:
+            separation = separation or examine(model, estimate.theta)
+            refuse_separated_sandwich(separation, pseudo)
+        if cov is not None:
+            covariance, n_clusters = remote_covariance(model, estimate, cov if sandwich else "model")
+        elif found.clusters:
+            n_clusters = remote_covariance(model, estimate, "hc0")[1]
+    solution = RemoteSolution(
+        None,
+        estimate,
+        covariance,
+        "firth" if model.firth else "mle",
+        link,
+        separation,
+        reader.encoding,
+        reader.event,
+        sum(found.sizes) - len(found.dropped),
+        found.dropped if len(found.dropped) else None,
+        per_row["offset"] is not None,
+        sampled,
+        n_clusters,
+        remote=model,
+    )
+    if model.firth and method == "auto" and separation is not None:
+        warn(f"{separation.describe()} Firth's estimate is given instead.", SeparationWarning)
+    if blind := describe_blind(solution):
+        warn(blind, MislogitWarning)
+    return RemoteFit(solution)
