@@ -14,6 +14,7 @@ from mislogit.batch.problems import Problems, read_design, read_responses
 from mislogit.batch.status import status_of
 from mislogit.errors import MislogitError, SeparationError
 from mislogit.model.covariance import LEVERAGE_POWERS, robust_kind
+from mislogit.model.inflation import MANY_SLOPES, is_many
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.profile import coefficient_contrasts
 from mislogit.model.solver import make_model, run_newton, with_sound_columns
@@ -106,6 +107,10 @@ def _fit_all(problems: Problems, model: Model, threads: int, label: str | None) 
             settler, contrasts, y, weights, start, problems.method == "firth"
         )
         table[:, part] = rows.swapaxes(0, 1)
+        if problems.may_rescale and design.scaling.slopes >= MANY_SLOPES:
+            people = np.full(len(y), model.weights.sum()) if weights is None else weights.sum(axis=1)
+            crowded = np.array([is_many(design.scaling.slopes, total) for total in people])
+            codes[part][crowded & (codes[part] == settle.OK)] = settle.UNSETTLED
         for index in (start + np.flatnonzero(codes[part] == settle.UNSETTLED)).tolist():
             table[:, index], loglik[index], codes[index] = _fit_alone(
                 problems, index, problems.method == "firth"

@@ -10,7 +10,8 @@ from mislogit._core.panel import TILE_PITCH, TILE_ROWS
 from mislogit._types import Floats
 from mislogit.data import Problem
 from mislogit.errors import SeparationError
-from mislogit.model.estimate import estimate_model
+from mislogit.model.estimate import estimate_model, read_estimate
+from mislogit.model.inflation import find_rescaling, has_many_predictors
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.separation import Separation
 from mislogit.model.solver import MAX_ITER, TOL, make_model, run_newton, with_sound_columns
@@ -36,6 +37,7 @@ class Null:
     gram: Floats
     factor: Floats
     firth_shift: Floats  # from these coefficients to Firth's
+    lrt_scale: float = 1.0  # by which many covariates inflate a likelihood-ratio statistic
 
     @property
     def n(self) -> int:
@@ -69,7 +71,12 @@ def fit_null(problem: Problem, method: str, drop: bool, threads: int = 1) -> Nul
             shift = firth.newton.theta - theta if firth.converged else shift
         eta = model.predictor(theta)
         loglik, score, information, _, skew = links.terms("logit", eta, problem.y, model.weights)
-        return _lay_out(model, separation, [eta, score, information, information * skew], loglik.sum(), shift)
+        null = _lay_out(model, separation, [eta, score, information, information * skew], loglik.sum(), shift)
+        estimate = read_estimate(run)
+        if method != "score" and not model.firth and has_many_predictors(estimate):
+            rescaling = find_rescaling(model, estimate)
+            null.lrt_scale = 1.0 if rescaling is None else rescaling.constants.lrt_scale
+        return null
 
 
 def _least_squares(model: Model) -> Null:

@@ -18,6 +18,7 @@ from mislogit.errors import InputError
 from mislogit.model.fitting import solve
 from mislogit.model.solution import Solution
 from mislogit.model.solver import make_model
+from mislogit.model.wide import with_rescaling
 
 
 @dataclass(slots=True)
@@ -41,6 +42,11 @@ class Problems:
     def __len__(self) -> int:
         return len(self.responses.values)
 
+    @property
+    def may_rescale(self) -> bool:
+        """As `fit` does by default with many predictors."""
+        return self.method == "auto" and self.cov == "robust"
+
     def block(self, start: int, stop: int) -> tuple[Floats, Floats | None]:
         """Those responses, and if any has missing values, the weights that leave them out."""
         values, kept, weight = self.responses.values[start:stop], self.shared.kept_rows, self.shared.weight
@@ -60,7 +66,8 @@ class Problems:
                 problem.weight = np.where(absent, 0.0, 1.0 if problem.weight is None else problem.weight)
             problem.X = X
         cov = "model" if firth and self.cov else self.cov
-        return solve(make_model(problem, self.link, firth=firth), cov, fall_back=False)
+        solution = solve(make_model(problem, self.link, firth=firth), cov, fall_back=False)
+        return with_rescaling(solution, demanded=False).shown() if self.may_rescale else solution
 
 
 def read_design(X: Any, options: dict[str, Any]) -> tuple[Problem, NDArray[Any] | None]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mislogit._core.scan import METHODS
+from mislogit._core.scan import METHODS, STATISTIC, STATUS
+from mislogit._core.settle import OK
 from mislogit.batch.candidates import Candidates, read_candidates
 from mislogit.batch.engine import Plan, scan_all
 from mislogit.batch.null import fit_null
@@ -113,6 +114,8 @@ def scan(
     code = float(missing_code) if missing_code is not None and isfinite(missing_code) else nan
     plan = Plan(null, method, cov == "robust", code)
     table = scan_blocks(plan, candidates) if source.source is None else scan_all(plan, source, threads, label)
+    if cov == "model":
+        table[STATISTIC, table[STATUS] == OK] /= null.lrt_scale
     return Scan(method, cov, problem.event, null.model.names, source.names, table)
 
 

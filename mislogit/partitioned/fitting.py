@@ -5,8 +5,10 @@ from typing import Any
 from mislogit.data.text import warn
 from mislogit.errors import InputError, MislogitWarning, SeparationWarning
 from mislogit.model.fitting import refuse_separated_sandwich
+from mislogit.model.inflation import is_many
 from mislogit.model.model import blas_limit
 from mislogit.model.table import describe_blind
+from mislogit.model.wide import limit_profiles
 from mislogit.partitioned.coding import read_input
 from mislogit.partitioned.covariance import remote_covariance
 from mislogit.partitioned.remote import remote_model
@@ -26,6 +28,7 @@ def fit_partitioned(
     drop: bool,
     tol: float,
     max_iter: int,
+    rescale: bool | None,
     *,
     intercept: bool,
     event: Any,
@@ -37,6 +40,12 @@ def fit_partitioned(
     dropping = check_choice("missing", missing, ("raise", "drop")) == "drop"
     parts, reader = read_input(X, y, check_flag("intercept", intercept), event, dropping, **per_row)
     found = survey(parts, reader, link)
+    by_default = (rescale, method, cov) == (None, "auto", "robust")
+    if rescale or (by_default and is_many(found.scaling.slopes, found.total)):
+        raise InputError(
+            "The rescaling for many predictors is not available with Dask input. Pass rescale=False for "
+            "plain maximum likelihood, or call .compute() on the data."
+        )
     model = remote_model(parts, reader, found, link, method == "firth")
     sampled, covariance, n_clusters = per_row["sampling_weights"] is not None, None, None
     with blas_limit(model.design.k):
@@ -68,6 +77,7 @@ def fit_partitioned(
     )
     if model.firth and method == "auto" and separation is not None:
         warn(f"{separation.describe()} Firth's estimate is given instead.", SeparationWarning)
+        limit_profiles(solution)
     if blind := describe_blind(solution):
         warn(blind, MislogitWarning)
     return RemoteFit(solution)

@@ -136,3 +136,13 @@ def test_refusals():
         ml.fit_many(X[0][:, [0, 0]], Y)
     with pytest.raises(ml.InputError, match="no formula"):
         ml.fit_many("y ~ x", Y)
+
+
+def test_many_predictors_are_rescaled_as_in_fit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(250, 25))
+    Y = draw(rng, np.tile(X[:, 0], (2, 1)))
+    assert ml.fit(X, Y[0]).inflation > 1.05
+    assert_like_single_fits(ml.fit_many(X, Y.T), [X, X], Y)
+    pvalue = ml.fit(X, Y[0]).lr_test("x24").pvalue
+    assert ml.scan(X[:, 24], Y[0], X[:, :24]).pvalue[0] == pytest.approx(pvalue, abs=0.005)
