@@ -1,4 +1,4 @@
-"""Measure what one block costs in a scan and in a Dask fit, and the gain from a second thread.
+"""Measure what one candidate costs in a scan, and the gain from a second thread.
 
 uv run bench/block_costs.py
 """
@@ -6,10 +6,8 @@ uv run bench/block_costs.py
 import time
 from functools import partial
 
-import dask
-import dask.array as da
 from races.batch import many_problems
-from simulate import genotype_data, logistic_data
+from simulate import genotype_data
 
 import mislogit as ml
 
@@ -32,14 +30,6 @@ def scan_costs():
             print(f"scan {n:,} x {covariates}, {method}: {extra / (variants - 1) * 1e3:.2f} ms a candidate")
 
 
-def dask_costs():
-    data = logistic_data(500_000, 50)
-    X, y = (da.concatenate([da.from_array(data[name], -1, name=False)] * 4) for name in "Xy")
-    with dask.config.set(scheduler="synchronous"):
-        seconds, steps = least_time(lambda: ml.fit(X, y), 1), ml.fit(X, y, cov=None).n_iter
-    print(f"fit of 4 blocks of 500,000 x 50 on one thread: {seconds:.2f} s, {steps} Newton passes")
-
-
 def thread_gains():
     data, problems = genotype_data(20_000, 10, 1024), many_problems(stacked=True)
     calls = {
@@ -54,4 +44,3 @@ def thread_gains():
 if __name__ == "__main__":
     thread_gains()
     scan_costs()
-    dask_costs()
