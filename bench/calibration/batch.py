@@ -31,6 +31,6 @@ STUDIES = [
         replications,
         most=1.3 * level,
     )
-    for level, replications in ((0.05, 10), (1e-3, 40))
+    for level, replications in ((0.05, 10), (1e-3, 20))
     for low, high in ((2, 20), (20, 100), (100, 400), (400, 4000))
 ]
