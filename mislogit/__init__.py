@@ -1,6 +1,10 @@
 """Logistic regression that stays right when the textbook assumptions fail."""
 
 from mislogit import responses
+from mislogit.batch.fits import Fits
+from mislogit.batch.many import fit_many
+from mislogit.batch.scanned import Scan
+from mislogit.batch.scanning import scan
 from mislogit.depth.deepest import DeepestRegression, deepest_regression
 from mislogit.depth.fit_depth import RegressionDepth, regression_depth
 from mislogit.depth.logistic import DeepestLogistic, deepest_logistic
@@ -51,6 +55,7 @@ __all__ = [
     "Discrete",
     "Finding",
     "Fit",
+    "Fits",
     "Gaussian",
     "GaussianMixture",
     "GroupwiseFit",
@@ -71,6 +76,7 @@ __all__ = [
     "Projection",
     "RegressionDepth",
     "Sampled",
+    "Scan",
     "Selection",
     "Separation",
     "SeparationError",
@@ -88,6 +94,7 @@ __all__ = [
     "diagnose",
     "existence_boundary",
     "fit",
+    "fit_many",
     "groupwise_fit",
     "highdim_constants",
     "highdim_correct",
@@ -101,6 +108,7 @@ __all__ = [
     "project",
     "regression_depth",
     "responses",
+    "scan",
     "select",
     "specification_test",
     "split_pvalues",

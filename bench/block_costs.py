@@ -1,0 +1,46 @@
+"""Measure what one candidate costs in a scan, and the gain from a second thread.
+
+uv run bench/block_costs.py
+"""
+
+import time
+from functools import partial
+
+from races.batch import many_problems
+from simulate import genotype_data
+
+import mislogit as ml
+
+
+def least_time(call, rounds=3):
+    times = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def scan_costs():
+    for n, covariates, variants in ((20_000, 10, 256), (500_000, 20, 16)):
+        G, y, X = map(genotype_data(n, covariates, variants).get, "GyX")
+        for method in ("auto", "firth", "score"):
+            scan = partial(ml.scan, y=y, covariates=X, method=method, threads=1)
+            extra = least_time(partial(scan, G), 2) - least_time(partial(scan, G[:, :1]), 2)
+            print(f"scan {n:,} x {covariates}, {method}: {extra / (variants - 1) * 1e3:.2f} ms a candidate")
+
+
+def thread_gains():
+    data, problems = genotype_data(20_000, 10, 1024), many_problems(stacked=True)
+    calls = {
+        "scan": lambda threads: ml.scan(data["G"], data["y"], data["X"], threads=threads),
+        "fit_many": lambda threads: ml.fit_many(problems["X"], problems["Y"], threads=threads),
+    }
+    for name, call in calls.items():
+        one, two = (least_time(lambda call=call, threads=threads: call(threads), 5) for threads in (1, 2))
+        print(f"{name}: {one * 1e3:.0f} ms on one thread, {two * 1e3:.0f} ms on two, {one / two:.2f}x")
+
+
+if __name__ == "__main__":
+    thread_gains()
+    scan_costs()
