@@ -12,7 +12,7 @@ from mislogit._types import Floats
 from mislogit.batch.fits import Fits
 from mislogit.batch.problems import Problems, read_design, read_responses
 from mislogit.batch.status import status_of
-from mislogit.errors import MislogitError, SeparationError
+from mislogit.errors import CollinearityError, MislogitError, SeparationError
 from mislogit.model.covariance import LEVERAGE_POWERS, robust_kind
 from mislogit.model.inflation import MANY_SLOPES, is_many
 from mislogit.model.model import Model, blas_limit
@@ -84,8 +84,16 @@ def fit_many(
     model = make_model(replace(shared, y=np.full(len(shared.y), 0.5)), link)
     with blas_limit(model.design.k):
         if stack is None:
-            model = with_sound_columns(run_newton(model, max_iter=1), drop=False).model
+            model = _require_sound_columns(model)
         return _fit_all(problems, model, threads, label)
+
+
+def _require_sound_columns(model: Model) -> Model:
+    try:
+        return with_sound_columns(run_newton(model, max_iter=1), drop=False).model
+    except CollinearityError as error:
+        # The advice names an option that only `fit` has.
+        raise CollinearityError(str(error).replace(', or pass collinear="drop"', "")) from None
 
 
 def _fit_all(problems: Problems, model: Model, threads: int, label: str | None) -> Fits:

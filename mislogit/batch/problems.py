@@ -81,9 +81,10 @@ def read_design(X: Any, options: dict[str, Any]) -> tuple[Problem, NDArray[Any] 
         X = to_array(X, "X")
         if X.ndim == 3:
             stack = _read_stack(X)
-            X, options = np.zeros(stack.shape[1:]), options | {"missing": "raise"}
+            X = np.zeros(stack.shape[1:])
     n_rows = frame.n_rows if frame else X.shape[0] if X.ndim else 1
-    return as_problem(X, np.zeros(n_rows), response="real", **options), stack
+    shared = as_problem(X, np.zeros(n_rows), response="real", **options)
+    return shared, stack if stack is None or shared.kept_rows is None else stack[:, shared.kept_rows]
 
 
 def _read_stack(X: NDArray[Any]) -> NDArray[Any]:
