@@ -1,7 +1,6 @@
 """`scan`."""
 
-from math import isfinite, nan
-from numbers import Real
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from mislogit._core.scan import METHODS, STATISTIC, STATUS
 from mislogit._core.settle import OK
 from mislogit.batch.candidates import Candidates, read_candidates
+from mislogit.batch.codes import read_code, refuse_coded_covariates, warn_of_unnamed_code
 from mislogit.batch.engine import Plan, scan_all
 from mislogit.batch.null import fit_null
 from mislogit.batch.scanned import Scan
@@ -60,7 +60,8 @@ def scan(
         "model" tests by the likelihood ratio. "robust" gives the standard error and the test of `fit`'s
         default, which hold when the model is wrong.
     missing_code : number, optional
-        One more value that marks a missing cell of `candidates`, such as -9 in an int8 array.
+        One more value that marks a missing cell of `candidates`, such as -9 in an int8 array. It does
+        not apply to the response or the covariates.
     missing, collinear : {"raise", "drop"}
         As in `fit`, for the response and the covariates.
     intercept, freq_weights, trials, offset, event, threads
@@ -87,10 +88,7 @@ def scan(
         raise InputError(f'cov="robust" is not available with method="{method}". Use method="auto".')
     if method == "linear" and offset is not None:
         raise InputError('An offset is in log odds, so method="linear" cannot use it.')
-    if missing_code is not None and not (
-        isinstance(missing_code, Real) and not np.isinf(float(missing_code))
-    ):
-        raise InputError(f"missing_code must be one finite number; got {missing_code!r}.")
+    code = read_code(missing_code, getattr(candidates, "dtype", None))
     if isinstance(candidates, str):
         raise InputError('The candidates come first. Pass a formula as y: scan(frame, "y ~ age + sex").')
     options = {"freq_weights": freq_weights, "trials": trials, "offset": offset}
@@ -104,14 +102,17 @@ def scan(
         problem = _read_null(source, y, covariates, options)
     else:
         frame = as_frame(candidates)
-        covariates, reserved = _share_frame(frame, y, covariates, options)
+        covariates, reserved = _share_frame(frame, y, covariates, options, code)
+        if frame and isinstance(y, str) and not _is_formula(y) and _lacks(covariates, y):
+            y = frame.source(y)
         source = read_candidates(frame or candidates, reserved)
         problem = _read_null(source, y, covariates, options)
+    if missing_code is None:
+        warn_of_unnamed_code(source)
     null = fit_null(problem, method, drop, threads)
     if null.separation is not None:
         found = null.separation.describe()
         warn(f"Before any candidate is added: {found} Every fit is Firth's.", SeparationWarning)
-    code = float(missing_code) if missing_code is not None and isfinite(missing_code) else nan
     plan = Plan(null, method, cov == "robust", code)
     table = scan_blocks(plan, candidates) if source.source is None else scan_all(plan, source, threads, label)
     if cov == "model":
@@ -123,26 +124,40 @@ def _is_formula(y: Any) -> bool:
     return isinstance(y, str) and "~" in y
 
 
+def _lacks(covariates: Any, name: str) -> bool:
+    frame = as_frame(covariates)
+    return frame is None or name not in frame
+
+
 def _share_frame(
-    frame: Frame | None, y: Any, covariates: Any, options: dict[str, Any]
+    frame: Frame | None, y: Any, covariates: Any, options: dict[str, Any], code: float
 ) -> tuple[Any, set[str]]:
     """The covariates, taken from the candidates' frame where they are named, and the columns so used."""
     if isinstance(covariates, str):
         covariates = [covariates]
+    elif is_instance(covariates, "pandas", "Index"):
+        covariates = covariates.tolist()
     named = isinstance(covariates, (list, tuple)) and all(isinstance(name, str) for name in covariates)
     if frame is None:
         if named and covariates:
             raise InputError("covariates names columns, but the candidates are not a frame. Pass the values.")
         return None if named else covariates, set()
+    if named and covariates and _is_formula(y):
+        raise InputError(
+            "The formula gives the covariates. Add these to it, or pass the response's name as y."
+        )
     roles = [y, options["freq_weights"], options["trials"], options["offset"]]
     used = [name for name in roles if isinstance(name, str) and not _is_formula(name)]
     if not named and covariates is not None:
         return covariates, set(used)
-    used += covariates or []
+    shared = [*(covariates or [])]
     if _is_formula(y):
         formula = parse(y, frame, set())
-        pieces = [formula.response, *(piece for term in formula.terms for piece in term)]
-        used += [name for piece in pieces for name in bind(piece, frame).inputs]
+        used += bind(formula.response, frame).inputs
+        shared += [name for term in formula.terms for piece in term for name in bind(piece, frame).inputs]
+    if not isnan(code):
+        refuse_coded_covariates(frame, shared, code)
+    used += shared
     if not used:
         return None, set()
     names = [*dict.fromkeys(used)]
@@ -160,7 +175,7 @@ def _read_null(source: Candidates, y: Any, covariates: Any, options: dict[str, A
             f"The candidates have {source.n_rows:,} rows but the response has {rows:,}. They need one row "
             "for each observation, and one column for each candidate."
         )
-    for label, values in {"y": y, "covariates": covariates}.items():
+    for label, values in {"y": y, "covariates": covariates, **options}.items():
         if is_instance(values, "pandas", "Series", "DataFrame"):
             Rows(rows, source.index).align(label, values.index)
     return problem
