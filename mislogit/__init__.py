@@ -1,18 +1,8 @@
 """Logistic regression that stays right when the textbook assumptions fail."""
 
-from mislogit import responses
-from mislogit.batch.fits import Fits
-from mislogit.batch.many import fit_many
-from mislogit.batch.scanned import Scan
-from mislogit.batch.scanning import scan
-from mislogit.depth.deepest import DeepestRegression, deepest_regression
-from mislogit.depth.fit_depth import RegressionDepth, regression_depth
-from mislogit.depth.logistic import DeepestLogistic, deepest_logistic
-from mislogit.depth.overlap import Overlap, count_overlap
-from mislogit.diagnostics.diagnose import Diagnosis, Finding, diagnose
-from mislogit.diagnostics.specification import SpecificationTest, specification_test
-from mislogit.effects.influence import Influence, influence
-from mislogit.effects.marginal import MarginalEffects, marginal_effects
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from mislogit.errors import (
     CollinearityError,
     ConvergenceError,
@@ -22,25 +12,40 @@ from mislogit.errors import (
     SeparationError,
     SeparationWarning,
 )
-from mislogit.highdim.correct import HighDimCorrection, highdim_correct
 from mislogit.model.fitting import fit
 from mislogit.model.hypotheses import LRTest, WaldTest
 from mislogit.model.result import Fit
 from mislogit.model.separation import Separation, detect_separation
-from mislogit.projection.laws import Discrete, Gaussian, GaussianMixture, Sampled, StudentT
-from mislogit.projection.linear import LinearDirection, linear_direction
-from mislogit.projection.projecting import project
-from mislogit.projection.result import Projection
-from mislogit.resampling.bootstrap import Bootstrap, bootstrap
-from mislogit.resampling.posterior import PosteriorMean, posterior_mean
-from mislogit.selection.cv import LassoCV, lasso_cv
-from mislogit.selection.gic import Selection, select
-from mislogit.selection.path import LassoPath, lasso_path
-from mislogit.selection.split import SplitPValues, split_pvalues
-from mislogit.smoothing.groupwise import GroupwiseFit, groupwise_fit
-from mislogit.smoothing.local import LocalFit, local_fit
-from mislogit.smoothing.ratio import DensityRatioFit, density_ratio_fit
-from mislogit.theory.constants import HighDimConstants, existence_boundary, highdim_constants
+
+if TYPE_CHECKING:
+    from mislogit import responses
+    from mislogit.batch.fits import Fits
+    from mislogit.batch.many import fit_many
+    from mislogit.batch.scanned import Scan
+    from mislogit.batch.scanning import scan
+    from mislogit.depth.deepest import DeepestRegression, deepest_regression
+    from mislogit.depth.fit_depth import RegressionDepth, regression_depth
+    from mislogit.depth.logistic import DeepestLogistic, deepest_logistic
+    from mislogit.depth.overlap import Overlap, count_overlap
+    from mislogit.diagnostics.diagnose import Diagnosis, Finding, diagnose
+    from mislogit.diagnostics.specification import SpecificationTest, specification_test
+    from mislogit.effects.influence import Influence, influence
+    from mislogit.effects.marginal import MarginalEffects, marginal_effects
+    from mislogit.highdim.correct import HighDimCorrection, highdim_correct
+    from mislogit.projection.laws import Discrete, Gaussian, GaussianMixture, Sampled, StudentT
+    from mislogit.projection.linear import LinearDirection, linear_direction
+    from mislogit.projection.projecting import project
+    from mislogit.projection.result import Projection
+    from mislogit.resampling.bootstrap import Bootstrap, bootstrap
+    from mislogit.resampling.posterior import PosteriorMean, posterior_mean
+    from mislogit.selection.cv import LassoCV, lasso_cv
+    from mislogit.selection.gic import Selection, select
+    from mislogit.selection.path import LassoPath, lasso_path
+    from mislogit.selection.split import SplitPValues, split_pvalues
+    from mislogit.smoothing.groupwise import GroupwiseFit, groupwise_fit
+    from mislogit.smoothing.local import LocalFit, local_fit
+    from mislogit.smoothing.ratio import DensityRatioFit, density_ratio_fit
+    from mislogit.theory.constants import HighDimConstants, existence_boundary, highdim_constants
 
 __version__ = "0.1.0"
 
@@ -113,3 +118,48 @@ __all__ = [
     "specification_test",
     "split_pvalues",
 ]
+
+# Importing these takes as long as NumPy and `fit` together, so each waits for its first use.
+_LAZY = {
+    "batch.fits": ("Fits",),
+    "batch.many": ("fit_many",),
+    "batch.scanned": ("Scan",),
+    "batch.scanning": ("scan",),
+    "depth.deepest": ("DeepestRegression", "deepest_regression"),
+    "depth.fit_depth": ("RegressionDepth", "regression_depth"),
+    "depth.logistic": ("DeepestLogistic", "deepest_logistic"),
+    "depth.overlap": ("Overlap", "count_overlap"),
+    "diagnostics.diagnose": ("Diagnosis", "Finding", "diagnose"),
+    "diagnostics.specification": ("SpecificationTest", "specification_test"),
+    "effects.influence": ("Influence", "influence"),
+    "effects.marginal": ("MarginalEffects", "marginal_effects"),
+    "highdim.correct": ("HighDimCorrection", "highdim_correct"),
+    "projection.laws": ("Discrete", "Gaussian", "GaussianMixture", "Sampled", "StudentT"),
+    "projection.linear": ("LinearDirection", "linear_direction"),
+    "projection.projecting": ("project",),
+    "projection.result": ("Projection",),
+    "resampling.bootstrap": ("Bootstrap", "bootstrap"),
+    "resampling.posterior": ("PosteriorMean", "posterior_mean"),
+    "selection.cv": ("LassoCV", "lasso_cv"),
+    "selection.gic": ("Selection", "select"),
+    "selection.path": ("LassoPath", "lasso_path"),
+    "selection.split": ("SplitPValues", "split_pvalues"),
+    "smoothing.groupwise": ("GroupwiseFit", "groupwise_fit"),
+    "smoothing.local": ("LocalFit", "local_fit"),
+    "smoothing.ratio": ("DensityRatioFit", "density_ratio_fit"),
+    "theory.constants": ("HighDimConstants", "existence_boundary", "highdim_constants"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "responses":
+        return import_module("mislogit.responses")
+    for module, names in _LAZY.items():
+        if name in names:
+            value = globals()[name] = getattr(import_module(f"mislogit.{module}"), name)
+            return value
+    raise AttributeError(f"module 'mislogit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
