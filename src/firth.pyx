@@ -10,6 +10,13 @@ from mislogit._core.objective cimport EXPECTED, ROUGH, Want
 
 cdef double NEGLIGIBLE_LEVERAGE = 0.02
 
+# Where the objective is searched for a second maximum: under a row of this leverage, and up to this width.
+# Each try costs two fits, and in a larger model many rows have high leverage without lying out.
+DOMINANT_LEVERAGE = 0.6
+MAX_SEARCHED_COLUMNS = 50
+# Below this leverage, a profile seldom has a second maximum.
+BRANCHING_LEVERAGE = 0.3
+
 
 cdef void visit_block(void* firth, Worker* worker) noexcept nogil:
     (<Firth>firth).visit(worker)

@@ -20,6 +20,8 @@ from mislogit._core.settle cimport (
 )
 from mislogit._core.sweep cimport Worker
 
+from mislogit._core import firth as thresholds
+
 METHODS = ("auto", "mle", "firth", "score", "linear")
 
 cdef enum:
@@ -40,7 +42,7 @@ cdef double SHARED_ERROR = 1e-4  # in a variance, from the covariates' stale cur
 cdef double LONGEST_START = 6
 # With less information a coefficient than this, and such a row, the null model may have several maxima.
 cdef double SCANT = 5
-cdef double BRANCHING_LEVERAGE = 0.3
+cdef double BRANCHING_LEVERAGE = thresholds.BRANCHING_LEVERAGE
 
 
 cdef inline void multiply_rows(Py_ssize_t rows, const double* a, const double* b, double* out) noexcept nogil:

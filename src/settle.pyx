@@ -12,9 +12,11 @@ from mislogit._core.newton cimport CONVERGED
 from mislogit._core.objective cimport EXPECTED
 from mislogit._core.sandwich cimport Job, degrees_of_freedom, sum_meat
 
-# Where mislogit.model.modes looks for a higher maximum of Firth's objective
-cdef double DOMINANT_LEVERAGE = 0.6
-cdef Py_ssize_t MAX_SEARCHED_COLUMNS = 50
+from mislogit._core import firth as thresholds
+
+# As C values, to be read without the GIL
+cdef double DOMINANT_LEVERAGE = thresholds.DOMINANT_LEVERAGE
+cdef Py_ssize_t MAX_SEARCHED_COLUMNS = thresholds.MAX_SEARCHED_COLUMNS
 
 
 cdef class Settler(Refitter):

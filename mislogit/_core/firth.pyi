@@ -2,6 +2,10 @@ from mislogit._core.likelihood import Likelihood
 from mislogit._core.objective import Objective
 from mislogit._types import Floats
 
+DOMINANT_LEVERAGE: float
+MAX_SEARCHED_COLUMNS: int
+BRANCHING_LEVERAGE: float
+
 class Firth(Objective):
     likelihood: Likelihood
     def __init__(self, likelihood: Likelihood) -> None: ...

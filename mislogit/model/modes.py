@@ -5,18 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from mislogit._core import products
-from mislogit._core.firth import Firth
+from mislogit._core.firth import BRANCHING_LEVERAGE, DOMINANT_LEVERAGE, MAX_SEARCHED_COLUMNS, Firth
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats
 from mislogit.model.model import Model
 from mislogit.model.solver import Run
 
-DOMINANT_LEVERAGE = 0.6
 MAX_RELEASES = 12
-# Each try costs two fits. In a larger model many rows have high leverage without lying out.
-MAX_SEARCHED_COLUMNS = 50
-# Below this leverage, a profile seldom has a second maximum.
-BRANCHING_LEVERAGE = 0.3
 MAX_RIVALS = 16
 RIVAL_SPREAD = 4  # standard errors
 RIVAL_CYCLES = 4e9  # for all the coefficients' tests and intervals

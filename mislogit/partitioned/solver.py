@@ -6,13 +6,14 @@ from typing import Any, cast
 import numpy as np
 
 from mislogit._core import newton as driver
+from mislogit._core.firth import DOMINANT_LEVERAGE, MAX_SEARCHED_COLUMNS
 from mislogit._core.linalg import inverse_factor
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.errors import CollinearityError, ConvergenceError, SeparationError
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model, make_design
-from mislogit.model.modes import DOMINANT_LEVERAGE, MAX_RELEASES, MAX_SEARCHED_COLUMNS
+from mislogit.model.modes import MAX_RELEASES
 from mislogit.model.separation import Separation
 from mislogit.model.solver import MAX_REPAIRS, Run, describe_collinearity, run_newton
 from mislogit.model.span import Span, find_span, rank_tolerance

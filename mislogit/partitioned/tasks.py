@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from mislogit._core import delegated, products
+from mislogit._core.firth import DOMINANT_LEVERAGE
 from mislogit._core.sandwich import sandwich_meat
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.errors import InputError
 from mislogit.model.covariance import firth_adjustment
 from mislogit.model.model import Model, blas_limit, chunks, make_design
-from mislogit.model.modes import DOMINANT_LEVERAGE
 from mislogit.partitioned.reader import Reader
 
 
