@@ -1,17 +1,18 @@
 """What races and calibration studies are made of."""
 
 import importlib
-import os
-import shutil
-import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from inputs import INPUTS
+from untuned import KINDS
 
 TIMING_SECONDS = 0.7
+# A call that takes this many times the timing period is made only once.
+LONG = 15
 
 
 def collect(package, attribute, words):
@@ -23,22 +24,31 @@ def collect(package, attribute, words):
                 yield module, item
 
 
-def best_time(call):
-    """The least time of a call, and its answer. The first call only warms up, unless it is long."""
+def best_time(call, seconds=TIMING_SECONDS):
+    """The least time of a call over about `seconds`, and its answer.
+
+    The first call only warms up, unless it is long.
+    """
     start = time.perf_counter()
     answer = call()
     best = time.perf_counter() - start
-    if best > 20:
+    if best > LONG * seconds:
         return best, answer
     spent, rounds, batch = 0.0, 0, 1
-    while spent < TIMING_SECONDS or (rounds < 3 and spent < 3):
+    while spent < seconds or (rounds < 3 and spent < 4 * seconds):
         start = time.perf_counter()
         for _ in range(batch):
             call()
         elapsed = time.perf_counter() - start
         best, spent, rounds = min(best, elapsed / batch), spent + elapsed, rounds + 1
-        batch = max(1, int(0.02 / best))
+        batch = max(1, int(seconds / 30 / best))
     return best, answer
+
+
+def format_time(seconds):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= 0.9995 * size or unit == "µs":
+            return f"{seconds / size:.3g} {unit}"
 
 
 def relative_error(answer, reference, data):
@@ -52,6 +62,7 @@ class Race:
     """`data()` gives a dict. A contender takes it, and returns the call to time, which returns numbers.
 
     A contender with a `python_variable` attribute runs under the interpreter that this variable names.
+    One that does only a share of the job has a `scale` attribute, which multiplies its time.
     A peer counts if `error(its answer, ours, data)` is within `tolerance`.
     """
 
@@ -65,51 +76,42 @@ class Race:
 
 
 @dataclass(frozen=True)
-class RPeer:
-    """`setup` runs once, with the data's arrays as variables. `call` is timed as `best_time` does."""
+class Grid:
+    """One function, raced at three `sizes` (n, p), on each kind of data, through each kind of input.
 
-    package: str
-    call: str
-    setup: str = ""
+    Contenders are as in a `Race`. `prepare(data)` adds whatever else they need to "X" and "y". Ours gets
+    those two as each of `inputs`; peers get arrays, and those in `sparse_peers` a sparse matrix too.
+    `growth` is how much more work the job itself takes at the last size than at the one before.
+    """
 
-    def run(self, folder, data, timeout):
-        rscript = self._find_rscript()
-        lines = [f"suppressMessages(library({self.package}))"]
-        for name, values in data.items():
-            if isinstance(values, np.ndarray):
-                values.astype(float).T.tofile(folder / f"{name}.bin")
-                lines.append(f"{name} <- readBin('{name}.bin', 'double', {values.size})")
-                if values.ndim > 1:
-                    lines.append(f"dim({name}) <- c{values.shape}")
-        script = f"""
-            {"; ".join(lines)}
-            {self.setup}
-            call <- function() {{ {self.call} }}
-            now <- function() as.numeric(Sys.time())
-            start <- now(); answer <- call(); best <- now() - start
-            spent <- 0; rounds <- 0; batch <- 1
-            while (best <= 20 && (spent < {TIMING_SECONDS} || (rounds < 3 && spent < 3))) {{
-                start <- now(); for (i in seq_len(batch)) call(); elapsed <- now() - start
-                best <- min(best, elapsed / batch); spent <- spent + elapsed; rounds <- rounds + 1
-                batch <- max(1, floor(0.02 / best))
-            }}
-            writeBin(c(best, as.numeric(answer)), 'result.bin')
-        """
-        (folder / "peer.R").write_text(script)
-        done = subprocess.run(
-            [rscript, "peer.R"], cwd=folder, capture_output=True, text=True, timeout=timeout
-        )
-        if done.returncode:
-            raise RuntimeError(" ".join(done.stderr.split()))
-        result = np.fromfile(folder / "result.bin")
-        return result[0], result[1:]
+    name: str
+    sizes: tuple
+    ours: Callable
+    peers: dict
+    prepare: Callable = dict
+    inputs: tuple = tuple(INPUTS)
+    kinds: tuple = tuple(KINDS)
+    sparse_peers: tuple = ()
+    growth: float = 10
+    target: float = 2
+    tolerance: float = 1e-4
+    error: Callable = relative_error
 
-    def _find_rscript(self):
-        for rscript in os.environ.get("RSCRIPT", "Rscript").split(os.pathsep):
-            probe = [rscript, "-e", f"quit(status = !nzchar(system.file(package = '{self.package}')))"]
-            if shutil.which(rscript) and not subprocess.run(probe, capture_output=True).returncode:
-                return rscript
-        raise RuntimeError(f"no R with {self.package}")
+
+@dataclass(frozen=True)
+class Outcome:
+    """One row of the table of ratios. Times are in seconds."""
+
+    workload: str
+    ours: float
+    peer: str
+    theirs: float
+    target: float | None
+    detail: str = ""
+
+    @property
+    def ratio(self):
+        return self.theirs / self.ours
 
 
 @dataclass(frozen=True)

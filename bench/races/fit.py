@@ -3,7 +3,8 @@
 from functools import partial
 
 import numpy as np
-from harness import Race, RPeer
+from harness import Race
+from r_peer import RPeer
 from simulate import logistic_data, one_hot_data, with_separating_dummy
 
 
@@ -54,18 +55,18 @@ def glum(data, robust=False):
     return estimator_call(model, data, store_covariance_matrix=robust)
 
 
-def firthmodels(data, inference=False):
+def firthmodels(data, tests=False, intervals=False):
     from firthmodels import FirthLogisticRegression
 
     model = FirthLogisticRegression(backend="numba")
     fit = estimator_call(model, data)
 
     def with_inference():
-        fit()
+        coef = fit()
         model.lrt()
-        return np.roll(model.conf_int(method="pl"), 1, axis=0)
+        return np.roll(model.conf_int(method="pl"), 1, axis=0) if intervals else coef
 
-    return with_inference if inference else fit
+    return with_inference if tests or intervals else fit
 
 
 def our_firth_inference(data):
@@ -114,11 +115,11 @@ def in_layout(convert, *shape):
     return data | {"X": convert(data["X"])}
 
 
-WITH_ONES = "Z <- cbind(1, X)"
-FASTGLM = RPeer("fastglm", "fastglm(Z, y, family = binomial(), method = 2)$coefficients", WITH_ONES)
-FASTGLM_FIRTH = RPeer(
-    "fastglm", "fastglm(Z, y, family = binomial(), firth = TRUE, method = 2)$coefficients", WITH_ONES
-)
+def fastglm(options):
+    return RPeer("fastglm", f"fastglm(Z, y, {options}, method = 2)$coefficients", "Z <- cbind(1, X)")
+
+
+FASTGLM, FASTGLM_FIRTH = fastglm("family = binomial()"), fastglm("family = binomial(), firth = TRUE")
 LOGISTF = RPeer("logistf", "m <- logistf(y ~ X); t(cbind(m$ci.lower, m$ci.upper))")
 
 LARGE = {"glum": glum, "scikit-learn": sklearn}
@@ -144,7 +145,7 @@ RACES = [
         "Firth with all tests and intervals, 2,000 x 30",
         data(2_000, 30),
         our_firth_inference,
-        {"firthmodels": partial(firthmodels, inference=True), "R logistf": LOGISTF},
+        {"firthmodels": partial(firthmodels, intervals=True), "R logistf": LOGISTF},
         5,
     ),
     Race(

@@ -38,7 +38,7 @@ def statsmodels_clusters(data):
 def glum_clusters(data):
     from glum import GeneralizedLinearRegressor
 
-    model = GeneralizedLinearRegressor(family="binomial", alpha=0, gradient_tol=1e-2)
+    model = GeneralizedLinearRegressor(family="binomial", alpha=0, gradient_tol=1e-5)
     return estimator_call(model, data, store_covariance_matrix=True, clusters=data["cluster"])
 
 

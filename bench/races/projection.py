@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from harness import Race, RPeer
+from harness import Race
+from r_peer import RPeer
 from simulate import draw
 
 BETA = [0.3, 0.5, 0.7, 0.0, -0.4]

@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 import scipy.sparse
 from baselines import lasso as baseline
-from harness import Race, RPeer
+from harness import Race
+from r_peer import RPeer
 from simulate import correlated_columns, draw
 
 ACTIVE = 20
