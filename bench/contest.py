@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -26,13 +27,35 @@ def time_apart(module, race, name, data, seconds=TIMING_SECONDS):
         if isinstance(contender, RPeer):
             return contender.run(folder, data, seconds)
         (folder / "job").write_bytes(pickle.dumps((module, race.name, name, data, seconds), protocol=5))
-        python = os.environ.get(getattr(contender, "python_variable", ""), sys.executable)
-        command = [python, __file__, place]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=SECONDS_A_CONTENDER)
-        if done.returncode:
-            raise RuntimeError(done.stderr.strip().splitlines()[-1] if done.stderr.strip() else "killed")
+        if hasattr(contender, "python_variable"):
+            process = _standing(os.environ.get(contender.python_variable, sys.executable))
+            print(place, file=process.stdin, flush=True)
+            if (reply := process.stdout.readline()) != "\n":
+                raise RuntimeError(reply.strip() or "killed")
+        else:
+            command = [sys.executable, __file__, place]
+            done = subprocess.run(command, capture_output=True, text=True, timeout=SECONDS_A_CONTENDER)
+            if done.returncode:
+                raise RuntimeError(done.stderr.strip().splitlines()[-1] if done.stderr.strip() else "killed")
         elapsed, answer = pickle.loads((folder / "result").read_bytes())
         return elapsed, np.asarray(answer)
+
+
+@cache
+def _standing(python):
+    """One process for a peer with an interpreter of its own, whose imports take longer than a timing."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen([python, __file__], text=True, **pipes)
+
+
+def _serve():
+    """Do the job in each folder that is named on a line of the input, and answer with one line."""
+    for line in sys.stdin:
+        try:
+            _work(Path(line.strip()))
+            print(flush=True)
+        except Exception as error:
+            print(repr(error), flush=True)
 
 
 def _work(folder):
@@ -66,4 +89,4 @@ def run_race(module, race, peers):
 
 
 if __name__ == "__main__":
-    _work(Path(sys.argv[1]))
+    _work(Path(sys.argv[1])) if sys.argv[1:] else _serve()

@@ -40,6 +40,7 @@ class RPeer:
     package: str
     call: str
     setup: str = ""
+    scale: float = 1
 
     def run(self, folder, data, seconds):
         lines = []
