@@ -26,7 +26,8 @@ def time_apart(module, race, name, data, seconds=TIMING_SECONDS):
         folder = Path(place)
         if isinstance(contender, RPeer):
             return contender.run(folder, data, seconds)
-        (folder / "job").write_bytes(pickle.dumps((module, race.name, name, data, seconds), protocol=5))
+        protocol = 4 if hasattr(contender, "python_variable") else 5  # NumPy 1 cannot read ours in 5
+        (folder / "job").write_bytes(pickle.dumps((module, race.name, name, data, seconds), protocol))
         if hasattr(contender, "python_variable"):
             process = _standing(os.environ.get(contender.python_variable, sys.executable))
             print(place, file=process.stdin, flush=True)
