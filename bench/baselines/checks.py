@@ -32,11 +32,12 @@ def hosmer_lemeshow(y, probability, groups=10):
     return ((observed - expected) ** 2 * (1 / expected + 1 / (size - expected))).sum()
 
 
-def newton(Z, y):
-    coef = np.zeros(Z.shape[1])
+def newton(Z, y, weight=1, start=0):
+    coef = np.zeros(Z.shape[1]) + start
     for _ in range(50):
         probability = special.expit(Z @ coef)
-        step = np.linalg.solve(Z.T * (probability * (1 - probability)) @ Z, Z.T @ (y - probability))
+        information = weight * probability * (1 - probability)
+        step = np.linalg.solve(Z.T * information @ Z, Z.T @ (weight * (y - probability)))
         coef += step
         if np.abs(step).max() < 1e-8:
             break
@@ -57,3 +58,13 @@ def posterior_on_grid(Z, y, log_prior, axes, link="logit"):
     weights = special.softmax(log_density)
     mean = weights @ points
     return mean, np.sqrt(weights @ (points - mean) ** 2)
+
+
+def importance_mean(Z, y, coef, cov, n_draws, rng):
+    """The posterior mean under a flat prior, from a t law at the maximum."""
+    proposal = stats.multivariate_t(coef, cov, df=4 + len(coef), seed=rng)
+    points = proposal.rvs(n_draws)
+    signed = Z * (2 * y - 1)[:, None]
+    blocks = np.array_split(points, 1 + n_draws * len(y) // 2**18)
+    loglik = np.concatenate([special.log_expit(block @ signed.T).sum(axis=1) for block in blocks])
+    return special.softmax(loglik - proposal.logpdf(points)) @ points

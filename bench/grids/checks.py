@@ -1,0 +1,209 @@
+"""Effects, influence, resampling and tests of the model. Every time includes the fit."""
+
+from functools import partial
+
+import numpy as np
+from grids.model import REFITTED, SIZES, after_fit, after_statsmodels
+from harness import Grid
+from r_peer import RPeer
+
+RESAMPLED = (300, 6), (1_000, 10), (10_000, 10)
+RESAMPLES, PEER_RESAMPLES = 199, 10
+DRAWS, PEER_DRAWS = 2_000, 200
+
+
+def ours(name, read, *args, **options):
+    """The function `name` of a default fit."""
+
+    def call(fit, data):
+        import mislogit as ml
+
+        return read(getattr(ml, name)(fit, *args, **options))
+
+    return after_fit(call)
+
+
+def scaled(contender, scale):
+    contender.scale = scale
+    return contender
+
+
+def typical_ratio(answer, reference, data):
+    """For figures that have Monte Carlo error."""
+    return np.abs(np.log(np.nanmedian(answer / reference)))
+
+
+def typical_difference(answer, reference, data):
+    return np.median(np.abs(answer - reference) / np.abs(reference))
+
+
+def statsmodels_effects(result, Z):
+    effects = result.get_margeff(dummy=True)
+    return (effects.margeff_se, effects.margeff)[1]
+
+
+def statsmodels_distances(result, Z):
+    return result.get_influence().cooks_distance[0]
+
+
+def numpy_bootstrap(data):
+    from baselines.checks import newton, pairs_bootstrap
+
+    Z = np.c_[np.ones(len(data["y"])), data["X"]]
+
+    def call():
+        newton(Z, data["y"])
+        return pairs_bootstrap(Z, data["y"], PEER_RESAMPLES - 1, np.random.default_rng(0)).std(axis=0)
+
+    return call
+
+
+def fastglm_bootstrap(resample):
+    refit = f"{resample}; fastglm(Z[i, ], drawn, family = binomial(), method = 2)$coefficients"
+    call = f"set.seed(1); apply(replicate({PEER_RESAMPLES}, {{ {refit} }}), 1, sd)"
+    setup = "Z <- cbind(1, X); chance <- fastglm(Z, y, family = binomial())$fitted.values"
+    return RPeer("fastglm", call, setup, RESAMPLES / PEER_RESAMPLES)
+
+
+def numpy_posterior(result, Z):
+    from baselines.checks import importance_mean
+
+    y, rng = result.model.endog, np.random.default_rng(0)
+    return importance_mean(Z, y, result.params, result.cov_params(), DRAWS, rng)
+
+
+def added_columns(Z, eta, kind):
+    """Without those that repeat a column, as the square of a dummy does, or that are zero."""
+    if kind == "link":
+        return np.c_[eta**2, eta**3]
+    if kind == "information":
+        left, right = np.triu_indices(Z.shape[1])
+        return Z[:, left] * Z[:, right] * np.tanh(eta / 2)[:, None]
+    left, right = np.triu_indices(Z.shape[1] - 1)
+    return Z[:, left + 1] * Z[:, right + 1]
+
+
+def score_statistic(Z, y, eta, kind):
+    """By Gram matrices, which is quicker than the baseline's decomposition."""
+    chance = 1 / (1 + np.exp(-eta))
+    root = np.sqrt(chance * (1 - chance))
+    columns = np.c_[Z, added_columns(Z, eta, kind)]
+    score = (y - chance) @ columns
+    columns *= root[:, None]
+    gram = columns.T @ columns
+    scale = 1 / np.sqrt(np.maximum(np.diag(gram), 1e-300))
+    return scale * score @ np.linalg.pinv(gram * scale * scale[:, None], 1e-13, True) @ (scale * score)
+
+
+def after_numpy(read):
+    """`read(Z, y, eta)` after a plain Newton fit, which beats statsmodels on small data."""
+
+    def contender(data):
+        from baselines.checks import newton
+
+        Z, y = np.c_[np.ones(len(data["y"])), data["X"]], data["y"]
+        return lambda: [read(Z, y, Z @ newton(Z, y))]
+
+    return contender
+
+
+def grouped_statistic(Z, y, eta):
+    from baselines.checks import hosmer_lemeshow
+
+    return hosmer_lemeshow(y, 1 / (1 + np.exp(-eta)))
+
+
+def simulated_statistics(Z, y, eta):
+    from baselines.checks import newton
+
+    chance = 1 / (1 + np.exp(-eta))
+    for drawn in np.random.default_rng(0).random((PEER_RESAMPLES - 1, len(y))) < chance:
+        score_statistic(Z, drawn, Z @ newton(Z, drawn), "information")
+    return score_statistic(Z, y, eta, "information")
+
+
+def statsmodels_checks(result, Z):
+    """The three score tests and the distances that `diagnose` starts from, with no bootstrap or refit."""
+    for kind in ("link", "quadratic", "information"):
+        score_statistic(Z, result.model.endog, result.fittedvalues, kind)
+    statsmodels_distances(result, Z)
+    return result.params
+
+
+def our_diagnosis(fit, data):
+    import mislogit as ml
+
+    ml.diagnose(fit)
+    return fit.coef
+
+
+def statistic(test):
+    return [test.statistic]
+
+
+def by_chi2(kind, sizes, peer):
+    return Grid(
+        f'specification_test("{kind}", reference="chi2")',
+        sizes,
+        ours("specification_test", statistic, kind, reference="chi2"),
+        {"NumPy": after_numpy(peer)},
+        tolerance=0.05,
+    )
+
+
+def bootstrap(kind, resample, peers):
+    return Grid(
+        f'bootstrap(kind="{kind}"), {RESAMPLES} resamples',
+        RESAMPLED,
+        ours("bootstrap", lambda result: result.se, RESAMPLES, kind=kind, seed=0),
+        {f"R fastglm loop, scaled from {PEER_RESAMPLES}": fastglm_bootstrap(resample)} | peers,
+        tolerance=0.5,
+        error=typical_ratio,
+    )
+
+
+LOOP, SHARE = f"NumPy loop, scaled from {PEER_RESAMPLES}", RESAMPLES / PEER_RESAMPLES
+
+RACES = [
+    Grid(
+        "marginal_effects",
+        SIZES,
+        ours("marginal_effects", lambda result: result.effect),
+        {"statsmodels": after_statsmodels(statsmodels_effects, cov_type="HC0")},
+    ),
+    Grid(
+        "influence",
+        SIZES,
+        ours("influence", lambda result: result.cooks_distance),
+        {"statsmodels": after_statsmodels(statsmodels_distances)},
+        tolerance=1e-3,
+    ),
+    bootstrap(None, "i <- sample(length(y), replace = TRUE); drawn <- y[i]", {LOOP: scaled(numpy_bootstrap, SHARE)}),
+    bootstrap("parametric", "i <- TRUE; drawn <- rbinom(length(y), 1, chance)", {}),
+    Grid(
+        f"posterior_mean, {DRAWS:,} draws",
+        ((300, 6), (500, 10), (5_000, 10)),
+        ours("posterior_mean", lambda result: result.coef, 10.0, n_draws=DRAWS, seed=0),
+        {"statsmodels and NumPy": after_statsmodels(numpy_posterior)},
+        tolerance=0.2,
+        error=typical_difference,
+    ),
+    *(
+        by_chi2(kind, sizes, partial(score_statistic, kind=kind))
+        for kind, sizes in (("information", REFITTED), ("quadratic", REFITTED), ("link", SIZES))
+    ),
+    by_chi2("hosmer_lemeshow", SIZES, grouped_statistic),
+    Grid(
+        f"specification_test, {RESAMPLES} resamples",
+        ((300, 6), (600, 8), (6_000, 8)),
+        ours("specification_test", statistic, n_resamples=RESAMPLES, seed=0),
+        {LOOP: scaled(after_numpy(simulated_statistics), SHARE)},
+        tolerance=0.05,
+    ),
+    Grid(
+        "diagnose",
+        REFITTED,
+        after_fit(our_diagnosis),
+        {"statsmodels and NumPy": after_statsmodels(statsmodels_checks)},
+    ),
+]

@@ -1,0 +1,150 @@
+"""Fits for many predictors, FLIC and FLAC. No peer solves the high-dimensional equations, as we do."""
+
+import numpy as np
+from grids.model import SIZES, after_fit
+from harness import Grid
+from r_peer import RPeer
+from races import fit as fits
+
+CROWDED = (300, 20), (1_000, 60), (2_200, 130)
+
+
+def unscaled_slopes(fit, data):
+    return (fit.pvalues, fit.coef[1:] * fit.inflation)[1]
+
+
+def slopes_of(peer):
+    def contender(data, **options):
+        call = peer(data, **options)
+        return lambda: call()[1:]
+
+    return contender
+
+
+def as_the_default(peer):
+    """Separated data get the penalised estimate that ours does, and its tests where ours makes them."""
+
+    def contender(data):
+        import mislogit as ml
+
+        fit = ml.fit(data["X"], data["y"])
+        if fit.method == "firth":
+            return slopes_of(fits.firthmodels)(data, tests=len(fit.coef) <= 100)
+        return (numpy_mdypl if fit.method == "mdypl" else slopes_of(peer))(data)
+
+    return contender
+
+
+def our_correction(data):
+    import mislogit as ml
+
+    def call():
+        fit = ml.fit(data["X"], data["y"], method="mdypl" if data["separated"] else "mle", cov=None)
+        result = ml.highdim_correct(fit)
+        return (result.pvalues, result.coef[1:] * result.alpha)[1]
+
+    return call
+
+
+def with_separation(data):
+    import mislogit as ml
+
+    return data | {"separated": ml.detect_separation(data["X"], data["y"]).kind != "none"}
+
+
+def shrunken(data):
+    n, p = data["X"].shape
+    return 0.5 + (data["y"] - 0.5) * n / (n + p)
+
+
+def numpy_correction(data):
+    """All that comes before the equations. Separated data get mDYPL."""
+    from baselines.checks import newton
+    from baselines.highdim import left_out_predictors
+
+    Z, y = np.c_[np.ones(len(data["y"])), data["X"]], shrunken(data) if data["separated"] else data["y"]
+
+    def call():
+        coef = newton(Z, y)
+        left_out_predictors(Z, y, coef), np.linalg.inv(Z.T @ Z)
+        return coef[1:]
+
+    return call
+
+
+def numpy_mdypl(data):
+    return numpy_correction(data | {"separated": True})
+
+
+def glum_mdypl(data):
+    return slopes_of(fits.glum)(data | {"y": shrunken(data)})
+
+
+def firthmodels_corrected(data, method):
+    from baselines.checks import newton
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    firth, y = fits.firthmodels(data), data["y"]
+    Z = np.c_[np.ones(len(y)), data["X"]]
+
+    def flic():
+        coef = firth()
+        eta = Z @ coef
+        coef[0] += brentq(lambda shift: (expit(eta + shift) - y).sum(), -10, 10)
+        return coef
+
+    def flac():
+        coef = firth()
+        weight = expit(Z @ coef) * expit(-Z @ coef)
+        leverage = weight * np.vecdot(Z @ np.linalg.inv(Z.T * weight @ Z), Z)
+        both = np.c_[np.r_[Z, Z], np.repeat([0, 1], len(y))]
+        return newton(both, np.r_[y, 0 * y + 0.5], np.r_[0 * y + 1, leverage], np.r_[coef, 0])[:-1]
+
+    return flic if method == "flic" else flac
+
+
+FIRTH_IN_R = "b <- fastglm(Z, y, family = binomial(), firth = TRUE, method = 2)$coefficients"
+FASTGLM_FLIC = RPeer(
+    "fastglm",
+    f"{FIRTH_IN_R}; b[1] <- b[1] + fastglm(Z[, 1, drop = FALSE], y, family = binomial(), "
+    "offset = drop(Z %*% b), method = 2)$coefficients; b",
+    "Z <- cbind(1, X)",
+)
+FASTGLM_MDYPL = RPeer(
+    "fastglm",
+    "fastglm(Z, 0.5 + (y - 0.5) * nrow(X) / sum(dim(X)), family = binomial(), method = 2)$coefficients[-1]",
+    "Z <- cbind(1, X)",
+)
+
+
+def corrected(method, peers):
+    return Grid(
+        f'fit(method="{method}")',
+        SIZES,
+        after_fit(lambda fit, data: (fit.se, fit.coef)[1], method=method),
+        {"firthmodels and NumPy": lambda data: firthmodels_corrected(data, method)} | peers,
+        tolerance=1e-3,
+    )
+
+
+RACES = [
+    Grid(
+        "fit() and its p-values, many predictors",
+        CROWDED,
+        after_fit(unscaled_slopes),
+        {"statsmodels HC0, or firthmodels if separated": as_the_default(*fits.HC0.values())},
+        tolerance=1e-3,
+    ),
+    Grid(
+        'fit(method="mdypl")',
+        CROWDED,
+        after_fit(lambda fit, data: (fit.se, fit.coef[1:])[1], method="mdypl"),
+        {"NumPy": numpy_mdypl, "glum": glum_mdypl, "R fastglm": FASTGLM_MDYPL},
+        sparse_peers=("glum",),
+        tolerance=1e-3,
+    ),
+    Grid("highdim_correct", CROWDED, our_correction, {"NumPy": numpy_correction}, with_separation),
+    corrected("flic", {"R fastglm": FASTGLM_FLIC}),
+    corrected("flac", {}),
+]
