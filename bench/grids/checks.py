@@ -2,9 +2,9 @@
 
 from functools import partial
 
+import harness
 import numpy as np
 from grids.model import REFITTED, SIZES, after_fit, after_statsmodels
-from harness import Grid
 from r_peer import RPeer
 
 RESAMPLED = (300, 6), (1_000, 10), (10_000, 10)
@@ -21,6 +21,19 @@ def ours(name, read, *args, **options):
         return read(getattr(ml, name)(fit, *args, **options))
 
     return after_fit(call)
+
+
+def with_finite_estimates(data):
+    """Without the columns that separate, since no peer has these functions for a penalised fit."""
+    import mislogit as ml
+
+    X, y = data["X"], data["y"]
+    while (separation := ml.detect_separation(X, y)).kind != "none":
+        X = np.delete(X, np.flatnonzero(separation.direction[1:])[-1], axis=1)
+    return data | {"X": np.ascontiguousarray(X)}
+
+
+Grid = partial(harness.Grid, prepare=with_finite_estimates)
 
 
 def scaled(contender, scale):
@@ -178,7 +191,11 @@ RACES = [
         {"statsmodels": after_statsmodels(statsmodels_distances)},
         tolerance=1e-3,
     ),
-    bootstrap(None, "i <- sample(length(y), replace = TRUE); drawn <- y[i]", {LOOP: scaled(numpy_bootstrap, SHARE)}),
+    bootstrap(
+        "pairs",
+        "i <- sample(length(y), replace = TRUE); drawn <- y[i]",
+        {LOOP: scaled(numpy_bootstrap, SHARE)},
+    ),
     bootstrap("parametric", "i <- TRUE; drawn <- rbinom(length(y), 1, chance)", {}),
     Grid(
         f"posterior_mean, {DRAWS:,} draws",

@@ -15,7 +15,7 @@ from mislogit.model.result import Fit, solution_of
 from mislogit.model.solution import Solution
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy, read_only
-from mislogit.report.summary import Summary, format_number
+from mislogit.report.summary import Summary, format_columns
 from mislogit.runtime.options import check_count
 
 FULL_LEVERAGE = 1 - 1e-9
@@ -79,10 +79,7 @@ class Influence:
         """The `top` rows by Cook's distance, after any of leverage 1."""
         distance = np.nan_to_num(self.cooks_distance, nan=np.inf)
         shown = np.argsort(-distance, kind="stable")[: check_count("top", top)]
-        table = {
-            name: [str(v) if name == "row" else format_number(v) for v in values[shown]]
-            for name, values in self._columns().items()
-        }
+        table = format_columns({name: values[shown] for name, values in self._columns().items()})
         return Summary(f"The {len(shown):,} most influential of {len(self.rows):,} rows", table=table)
 
     def to_frame(self, backend: str = "pandas") -> Any:

@@ -15,16 +15,13 @@ from mislogit.model.contrasts import Degrees
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.profile import coefficient_contrasts
 from mislogit.model.result import Fit, solution_of
-from mislogit.model.table import format_columns
-from mislogit.model.wald import wald_intervals, wald_pvalues
-from mislogit.report.frame import make_frame
-from mislogit.report.lazy import lazy, read_only
-from mislogit.report.summary import Summary, format_list
-from mislogit.runtime.options import check_between
+from mislogit.model.wald import WaldTable
+from mislogit.report.lazy import read_only
+from mislogit.report.summary import Summary, format_columns, format_list
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MarginalEffects:
+class MarginalEffects(WaldTable):
     """Changes in the probability of the event, averaged over the fitted rows.
 
     Attributes
@@ -46,30 +43,13 @@ class MarginalEffects:
     cov: Floats
     df: Floats | None
 
-    @lazy
-    def pvalues(self) -> Floats:
-        """Two-sided, for each effect being zero."""
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return wald_pvalues(self.effect / self.se, self.df)
-
-    def conf_int(self, level: float = 0.95) -> Floats:
-        """Wald intervals, one a row."""
-        return wald_intervals(self.effect, self.se, self.df, check_between("level", level, 0, 1))
-
-    def _columns(self, level: float) -> dict[str, Floats]:
-        lower, upper = self.conf_int(level).T
-        columns = {"effect": self.effect, "se": self.se} | ({} if self.df is None else {"df": self.df})
-        return columns | {"pvalue": self.pvalues, "lower": lower, "upper": upper}
+    def _estimates(self) -> tuple[dict[str, Any], Floats, Floats | None]:
+        columns = {"term": list(self.names), "contrast": list(self.contrasts), "effect": self.effect}
+        return columns, self.effect, self.df
 
     def summary(self, level: float = 0.95) -> Summary:
         """One row for each effect."""
-        table = {"term": list(self.names), "contrast": list(self.contrasts)}
-        return Summary("Average marginal effects", table=table | format_columns(self._columns(level), level))
-
-    def to_frame(self, level: float = 0.95, backend: str = "pandas") -> Any:
-        """One row for each effect, as a "pandas", "polars" or "pyarrow" frame."""
-        labels = {"term": list(self.names), "contrast": list(self.contrasts)}
-        return make_frame(labels | self._columns(level), backend)
+        return Summary("Average marginal effects", table=format_columns(self._columns(level), level))
 
     def __repr__(self) -> str:
         return str(self.summary())

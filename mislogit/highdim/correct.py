@@ -9,18 +9,16 @@ from mislogit.model.inflation import limit_covariance
 from mislogit.model.model import blas_limit
 from mislogit.model.profile import coefficient_contrasts
 from mislogit.model.result import Fit, solution_of
-from mislogit.model.table import METHOD_NAMES, describe_constants, format_columns
-from mislogit.model.wald import wald_intervals, wald_pvalues
+from mislogit.model.table import METHOD_NAMES, describe_constants
+from mislogit.model.wald import WaldTable
 from mislogit.model.wide import require_rescaling, require_theory
-from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy, read_only
-from mislogit.report.summary import Summary, format_number
-from mislogit.runtime.options import check_between
+from mislogit.report.summary import Summary, format_columns, format_number
 from mislogit.theory.constants import HighDimConstants
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class HighDimCorrection:
+class HighDimCorrection(WaldTable):
     """Debiased coefficients, with the standard errors of the high-dimensional theory. It holds no data.
 
     Attributes
@@ -71,22 +69,12 @@ class HighDimCorrection:
         """The covariance of `coef`."""
         return self._covariance.of(coefficient_contrasts(self._covariance.scaling))
 
-    @lazy
-    def pvalues(self) -> Floats:
-        """Two-sided, for each coefficient being zero."""
-        return wald_pvalues(self.coef / self.se, None)
-
-    def conf_int(self, level: float = 0.95) -> Floats:
-        """Wald intervals, of shape (k, 2)."""
-        return wald_intervals(self.coef, self.se, None, check_between("level", level, 0, 1))
-
-    def _columns(self, level: float) -> dict[str, Floats]:
-        lower, upper = self.conf_int(level).T
-        return {"coef": self.coef, "se": self.se, "pvalue": self.pvalues, "lower": lower, "upper": upper}
+    def _estimates(self) -> tuple[dict[str, Any], Floats, None]:
+        return {"term": list(self.names), "coef": self.coef}, self.coef, None
 
     def summary(self, level: float = 0.95) -> Summary:
         """The constants and the coefficient table."""
-        table = {"term": list(self.names)} | format_columns(self._columns(level), level)
+        table = format_columns(self._columns(level), level)
         facts = {
             "Fit": METHOD_NAMES[self.method],
             "Setting": describe_constants(self.constants),
@@ -94,10 +82,6 @@ class HighDimCorrection:
         }
         note = "This assumes the model, and predictors that are roughly Gaussian."
         return Summary("High-dimensional correction", facts, table, [note])
-
-    def to_frame(self, level: float = 0.95, backend: str = "pandas") -> Any:
-        """The coefficient table as a "pandas", "polars" or "pyarrow" frame."""
-        return make_frame({"term": list(self.names)} | self._columns(level), backend)
 
     def __repr__(self) -> str:
         fields = ("kappa", "gamma", "alpha", "sigma", "lrt_scale")

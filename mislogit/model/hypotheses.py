@@ -13,10 +13,9 @@ from mislogit.model.batched import single_statistics
 from mislogit.model.lrscale import bartlett_scales, highdim_scale, lr_constants
 from mislogit.model.profile import lr_statistics, profile_intervals
 from mislogit.model.solution import Solution
-from mislogit.model.table import format_df
 from mislogit.model.wald import critical_value
 from mislogit.report.frame import make_frame
-from mislogit.report.summary import Summary, format_list, format_number, format_pvalue
+from mislogit.report.summary import Summary, format_df, format_list, format_number, format_pvalue
 from mislogit.runtime.options import check_choice
 
 CORRECTIONS = ("auto", "none", "bartlett", "highdim")

@@ -8,7 +8,7 @@ from mislogit._types import Floats
 from mislogit.model.covariance import robust_kind
 from mislogit.model.inflation import MANY_SLOPES, has_many_predictors
 from mislogit.model.solution import Solution
-from mislogit.report.summary import Summary, format_list, format_number, format_pvalue
+from mislogit.report.summary import Summary, format_columns, format_list
 from mislogit.theory.constants import HighDimConstants
 
 TITLES = {
@@ -34,27 +34,6 @@ def summarise(solution: Solution, columns: Mapping[str, Floats], level: float) -
     return Summary(
         TITLES[solution.link], _facts(solution), table, _notes(solution) + _size_notes(solution, columns)
     )
-
-
-def format_columns(columns: Mapping[str, Floats], level: float) -> dict[str, list[str]]:
-    percent = f"{100 * level:.6g}%"
-    headings = {
-        "se": "std err",
-        "df": "df",
-        "pvalue": "p-value",
-        "lower": f"{percent} lower",
-        "upper": f"{percent} upper",
-        "odds_ratio": "odds ratio",
-    }
-    formats = {"df": format_df, "pvalue": format_pvalue}
-    return {
-        headings.get(name, name): [formats.get(name, format_number)(value) for value in values]
-        for name, values in columns.items()
-    }
-
-
-def format_df(value: float) -> str:
-    return ">9999" if value >= 1e4 else f"{value:.0f}" if value >= 100 else f"{value:.1f}"
 
 
 def _format_count(value: float) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from html import escape
 from math import isfinite
 from textwrap import fill
+from typing import Any
 
 TEXT_WIDTH = 100
 
@@ -22,6 +23,29 @@ def format_pvalue(value: float) -> str:
     if value < 1e-300:
         return "<1e-300"
     return f"{value:.1e}" if value < 1e-3 else f"{value:.4f}"
+
+
+def format_df(value: float) -> str:
+    return ">9999" if value >= 1e4 else f"{value:.0f}" if value >= 100 else f"{value:.1f}"
+
+
+def format_columns(columns: Mapping[str, Iterable[Any]], level: float = 0.95) -> dict[str, list[str]]:
+    """The columns of a result's frame, as the table of its summary. Labels and integers stay as they are."""
+    percent = f"{100 * level:.6g}%"
+    headings = {
+        "se": "std err",
+        "pvalue": "p-value",
+        "lower": f"{percent} lower",
+        "upper": f"{percent} upper",
+        "odds_ratio": "odds ratio",
+    }
+    formats = {"df": format_df, "pvalue": format_pvalue}
+    return {
+        headings.get(name, name): [
+            (formats.get(name, format_number) if isinstance(value, float) else str)(value) for value in values
+        ]
+        for name, values in columns.items()
+    }
 
 
 def format_list(items: Iterable[object], most: int = 10) -> str:

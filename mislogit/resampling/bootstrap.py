@@ -21,7 +21,7 @@ from mislogit.model.solver import MAX_ITER, TOL
 from mislogit.model.span import find_span, rank_tolerance, user_vectors
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy, read_only
-from mislogit.report.summary import Summary, format_list, format_number
+from mislogit.report.summary import Summary, format_columns, format_list
 from mislogit.resampling.draws import (
     MAX_RESAMPLES,
     Draw,
@@ -86,7 +86,7 @@ class Bootstrap:
         return int(self.separated.sum())
 
     @lazy
-    def _columns(self) -> list[Floats]:
+    def _estimated(self) -> list[Floats]:
         """Each coefficient's estimates, or NaN if they are too few to have a spread."""
         columns = [column[~np.isnan(column)] for column in self.replicates.T]
         return [column if len(column) > 1 else np.full(2, np.nan) for column in columns]
@@ -94,12 +94,12 @@ class Bootstrap:
     @lazy
     def se(self) -> Floats:
         """The standard deviation of each coefficient's replicates."""
-        return np.array([column.std(ddof=1) for column in self._columns])
+        return np.array([column.std(ddof=1) for column in self._estimated])
 
     @lazy
     def bias(self) -> Floats:
         """The mean of the replicates, less `coef`."""
-        return np.array([column.mean() for column in self._columns]) - self.coef
+        return np.array([column.mean() for column in self._estimated]) - self.coef
 
     @lazy
     def cov(self) -> Floats:
@@ -129,7 +129,7 @@ class Bootstrap:
         if method == "normal":
             return self.coef[:, None] + self.se[:, None] * ends
         bounds = np.empty((len(self.coef), 2))
-        for j, (column, estimate) in enumerate(zip(self._columns, self.coef, strict=True)):
+        for j, (column, estimate) in enumerate(zip(self._estimated, self.coef, strict=True)):
             shift = 0.0
             if method == "bc":
                 # A count's replicates often equal its estimate, up to rounding.
@@ -138,13 +138,13 @@ class Bootstrap:
             bounds[j] = np.quantile(column, scipy.special.ndtr(ends + shift), method="weibull")
         return 2 * self.coef[:, None] - bounds[:, ::-1] if method == "basic" else bounds
 
-    def _table(self, level: float) -> dict[str, Floats]:
+    def _columns(self, level: float) -> dict[str, Any]:
         lower, upper = self.conf_int(level).T
-        return {"coef": self.coef, "se": self.se, "bias": self.bias, "lower": lower, "upper": upper}
+        figures = {"coef": self.coef, "se": self.se, "bias": self.bias, "lower": lower, "upper": upper}
+        return {"term": list(self.names)} | figures
 
     def summary(self, level: float = 0.95) -> Summary:
         """Standard errors, biases and intervals, with a count of the resamples that were not ordinary."""
-        table = {name: [format_number(v) for v in values] for name, values in self._table(level).items()}
         facts = {
             "Resamples": f"{self.n_resamples:,}",
             "Intervals": f"{100 * level:.6g}%, bias-corrected percentile",
@@ -171,11 +171,12 @@ class Bootstrap:
                 "With so many separated resamples, the intervals of the terms involved can be too short. "
                 'Compare the profile intervals of fit(..., method="firth").'
             )
-        return Summary(f"{self.kind.capitalize()} bootstrap", facts, {"term": self.names} | table, notes)
+        table = format_columns(self._columns(level), level)
+        return Summary(f"{self.kind.capitalize()} bootstrap", facts, table, notes)
 
     def to_frame(self, level: float = 0.95, backend: str = "pandas") -> Any:
         """The table of `summary` as a "pandas", "polars" or "pyarrow" frame."""
-        return make_frame({"term": list(self.names)} | self._table(level), backend)
+        return make_frame(self._columns(level), backend)
 
     def __repr__(self) -> str:
         return str(self.summary())

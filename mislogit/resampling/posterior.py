@@ -14,7 +14,7 @@ from mislogit.model.profile import coefficient_contrasts
 from mislogit.model.result import Fit, solution_of
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
-from mislogit.report.summary import Summary, format_number
+from mislogit.report.summary import Summary, format_columns
 from mislogit.resampling.bootstrap import METHODS
 from mislogit.resampling.priors import Prior, as_prior
 from mislogit.runtime.options import Seed, check_count, check_flag, make_generator
@@ -57,8 +57,8 @@ class PosteriorMean:
     effective_draws: float
     exact: bool = False
 
-    def _table(self) -> dict[str, Floats]:
-        return {"coef": self.coef, "mc_error": self.mc_error, "sd": self.sd}
+    def _columns(self) -> dict[str, Any]:
+        return {"term": list(self.names), "coef": self.coef, "mc_error": self.mc_error, "sd": self.sd}
 
     def summary(self) -> Summary:
         """The means, with their Monte Carlo errors."""
@@ -66,13 +66,12 @@ class PosteriorMean:
             "Prior": self.prior,
             "Draws": f"{self.n_draws:,}, worth {self.effective_draws:,.0f} unweighted",
         }
-        table = {name: [format_number(v) for v in values] for name, values in self._table().items()}
         note = "sd assumes the model. If that is wrong, use the fit's robust standard errors."
-        return Summary("Posterior mean", facts, {"term": self.names} | table, [note])
+        return Summary("Posterior mean", facts, format_columns(self._columns()), [note])
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """The table of `summary` as a "pandas", "polars" or "pyarrow" frame."""
-        return make_frame({"term": list(self.names)} | self._table(), backend)
+        return make_frame(self._columns(), backend)
 
     def __repr__(self) -> str:
         return str(self.summary())
