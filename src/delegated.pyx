@@ -17,9 +17,13 @@ cdef class Delegated(Objective):
     """
 
     cdef readonly object compute
+    cdef object origin
+    cdef const double* origin_values
     cdef list owner
 
-    def __init__(self, compute, Py_ssize_t k, double unit, double pivot_floor, bint exact, bint concave):
+    def __init__(self, compute, start, double unit, double pivot_floor, bint exact, bint concave):
+        cdef Py_ssize_t k = len(start)
+        self.origin, self.origin_values = start, borrow(start, k)
         self.compute, self.k, self.owner = compute, k, []
         self.gradient = zeros(self.owner, (k + 2) * k)
         self.reach = self.gradient + k
@@ -28,6 +32,9 @@ cdef class Delegated(Objective):
         self.curvature_cost, self.threads = 0.5, 1
         if k > NARROW:
             blas.load()
+
+    cdef void start(self, double* theta) noexcept nogil:
+        memcpy(theta, self.origin_values, self.k * sizeof(double))
 
     cdef int evaluate(self, const double* theta, Want want) except -1 nogil:
         cdef Py_ssize_t k = self.k

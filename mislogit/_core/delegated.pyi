@@ -10,7 +10,7 @@ class Delegated(Objective):
     def __init__(
         self,
         compute: Callable[[Floats, str], tuple[float, Floats, Floats, Floats]],
-        k: int,
+        start: Floats,
         unit: float,
         pivot_floor: float,
         exact: bool,

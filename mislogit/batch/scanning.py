@@ -95,7 +95,7 @@ def scan(
     options |= {"intercept": intercept, "event": event, "missing": missing}
 
     if is_dask(candidates):
-        from mislogit.partitioned.scanning import column_blocks, scan_blocks
+        from mislogit.batch.dask_blocks import column_blocks, scan_blocks
 
         candidates = column_blocks(candidates)
         source = Candidates(None, *candidates.shape)

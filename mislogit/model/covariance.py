@@ -10,9 +10,10 @@ from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._core.sandwich import sandwich_meat
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats, Mask
-from mislogit.errors import InputError
+from mislogit.errors import InputError, SeparationError
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
+from mislogit.model.separation import Separation
 
 # The power of 1 - leverage that divides each squared score.
 LEVERAGE_POWERS = {"robust": 1, "hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}
@@ -120,3 +121,17 @@ def firth_adjustment(model: Model, theta: Floats, root: Floats) -> Floats:
     terms = model.row_terms(theta)
     leverage = terms.expected * products.quadratic(model.sweep(), root)
     return 0.5 * leverage * terms.skew / np.maximum(model.weights, 1e-300)
+
+
+def needs_sandwich(cov: str | None, firth: bool, pseudo: bool) -> bool:
+    """`pseudo` is for clusters or sampling weights. Without them a Firth fit's default is its profile."""
+    return cov is not None and cov != "model" and (pseudo or cov != "robust" or not firth)
+
+
+def refuse_separated_sandwich(separation: Separation, pseudo: bool) -> None:
+    if separation.kind != "none":
+        advice = "pass cov=None for coefficients only" if pseudo else 'use cov="robust" for Firth\'s tests'
+        raise SeparationError(
+            f"{separation.describe()} A sandwich covariance is then far too small. "
+            f"Merge or remove those terms, or {advice}."
+        )

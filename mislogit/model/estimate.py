@@ -1,6 +1,8 @@
 """From a model to its estimate: maximum likelihood where that exists, and Firth's otherwise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,27 +34,44 @@ class Estimate:
     ]  # a point with its log-likelihood and score, to recognise the data by
 
 
+class Searches(NamedTuple):
+    """The steps of `estimate_model` that look for particular rows, and so differ if those are elsewhere."""
+
+    first_run: Callable[[Model, float, int], Run]
+    examine: Callable[[Run], Separation]
+    highest_mode: Callable[[Run], Run]
+
+
+IN_MEMORY = Searches(run_newton, examine, highest_mode)
+
+
 def estimate_model(
-    model: Model, fall_back: bool, drop: bool, tol: float, max_iter: int, stop_if_complete: bool = False
+    model: Model,
+    fall_back: bool,
+    drop: bool,
+    tol: float,
+    max_iter: int,
+    stop_if_complete: bool = False,
+    searches: Searches = IN_MEMORY,
 ) -> tuple[Run, Separation | None]:
     """The converged run, and the verdict on separation if that took more than the driver's certificate.
 
     With `stop_if_complete`, completely separated data return the diverging run, and are not fitted.
     """
-    run = run_newton(model, tol, max_iter)
+    run = searches.first_run(model, tol, max_iter)
     if model.firth:
-        return highest_mode(run if run.converged else converge(with_sound_columns(run, drop))), None
+        return searches.highest_mode(run if run.converged else converge(with_sound_columns(run, drop))), None
     if run.newton.certified:
         return run, None
     run = with_sound_columns(run, drop)
-    separation = examine(run)
+    separation = searches.examine(run)
     if stop_if_complete and separation.kind == "complete":
         return run, separation
     if separation.kind == "none":
         return converge(run), separation
     if not fall_back:
         raise SeparationError(f'{separation.describe()} method="firth" gives finite estimates.')
-    return highest_mode(converge(run.again(replace(run.model, firth=True)))), separation
+    return searches.highest_mode(converge(run.again(replace(run.model, firth=True)))), separation
 
 
 def read_estimate(run: Run) -> Estimate:

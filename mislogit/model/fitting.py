@@ -12,10 +12,17 @@ from mislogit._core.links import LINKS
 from mislogit.data import as_problem
 from mislogit.data.read import is_dask
 from mislogit.data.text import warn
-from mislogit.errors import ConvergenceError, InputError, MislogitWarning, SeparationError, SeparationWarning
+from mislogit.errors import ConvergenceError, InputError, MislogitWarning, SeparationWarning
 from mislogit.model.clustered import cluster_covariance
 from mislogit.model.clusters import count_clusters
-from mislogit.model.covariance import KINDS, Covariance, model_covariance, sandwich_covariance
+from mislogit.model.covariance import (
+    KINDS,
+    Covariance,
+    model_covariance,
+    needs_sandwich,
+    refuse_separated_sandwich,
+    sandwich_covariance,
+)
 from mislogit.model.estimate import Estimate, estimate_model, read_estimate
 from mislogit.model.inflation import MANY_SLOPES
 from mislogit.model.model import Model, blas_limit
@@ -133,11 +140,13 @@ def fit(
     if rescale is not None and (rescale := check_flag("rescale", rescale)):
         check_rescale(method, link, cov)
     if type(X) is not ndarray and is_dask(y if isinstance(X, str) else X):
-        from mislogit.partitioned.fitting import fit_partitioned
+        from mislogit.model.partitioned.fitting import fit_partitioned
 
         rows = {"freq_weights": freq_weights, "sampling_weights": sampling_weights, "trials": trials}
         rows |= {"offset": offset, "cluster": cluster, "intercept": intercept, "event": event}
-        return fit_partitioned(X, y, method, link, cov, drop, tol, max_iter, rescale, missing=missing, **rows)
+        made = fit_partitioned(X, y, method, link, cov, drop, tol, max_iter, rescale, missing=missing, **rows)
+        _announce(made._solution, method)
+        return made
     problem = as_problem(
         X,
         y,
@@ -160,13 +169,18 @@ def fit(
         solution = _solve_rescaled(model, cov, method == "auto", drop, tol, max_iter, bool(rescale))
     else:
         solution = solve(model, cov, method == "auto", drop, tol, max_iter, method)
+    _announce(solution, method)
+    return Fit(solution)
+
+
+def _announce(solution: Solution, method: str) -> None:
+    """Warn of a fallback from maximum likelihood, and of terms that one cluster determines."""
     if solution.method != "mle" and method == "auto" and solution.separation is not None:
         estimate = "Firth's estimate" if solution.method == "firth" else "The rescaled mDYPL estimate"
         warn(f"{solution.separation.describe()} {estimate} is given instead.", SeparationWarning)
         limit_profiles(solution)
-    if cluster is not None and (blind := describe_blind(solution)):
+    if solution.n_clusters and (blind := describe_blind(solution)):
         warn(blind, MislogitWarning)
-    return Fit(solution)
 
 
 def solve(
@@ -194,7 +208,7 @@ def solve(
         model, problem, estimate = run.model, model.problem, read_estimate(run)
         sampled = problem.sampling is not None
         pseudo = sampled or n_clusters is not None
-        sandwich = cov is not None and cov != "model" and (pseudo or cov != "robust" or not model.firth)
+        sandwich = needs_sandwich(cov, model.firth, pseudo)
         if sandwich and model.firth:
             separation = separation or separation_of(model)
             refuse_separated_sandwich(separation, pseudo)
@@ -234,12 +248,3 @@ def _covariance(run: Run, estimate: Estimate, kind: str) -> Covariance:
     if "cluster" in run.model.problem.labels:
         return cluster_covariance(run.model, estimate, kind)
     return sandwich_covariance(run.model, likelihood, estimate, kind)
-
-
-def refuse_separated_sandwich(separation: Separation, pseudo: bool) -> None:
-    if separation.kind != "none":
-        advice = "pass cov=None for coefficients only" if pseudo else 'use cov="robust" for Firth\'s tests'
-        raise SeparationError(
-            f"{separation.describe()} A sandwich covariance is then far too small. "
-            f"Merge or remove those terms, or {advice}."
-        )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -107,6 +107,17 @@ class Model:
 
     def row_terms(self, theta: Floats) -> RowTerms:
         return RowTerms(*links.terms(self.link, self.predictor(theta), self.problem.y, self.weights))
+
+    def rows_to_span(self, theta: Floats | None = None) -> tuple["Model", Floats]:
+        """Rows in memory with the Gram matrix of the rows used, or with their information at `theta`."""
+        if theta is None:
+            return self, (self.weights > 0).astype(float)
+        return self.without_basis(), self.row_terms(theta).expected + 1e-200 * self.weights
+
+    def without_row(self, row: Any) -> "Model":
+        weight = self.weights.copy()
+        weight[row] = 0
+        return replace(self, problem=replace(self.problem, weight=weight))
 
     def __reduce__(self) -> tuple[object, ...]:
         return _rebuild, (self.problem, self.scaling, self.link, self.threads, self.firth)

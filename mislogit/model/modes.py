@@ -1,6 +1,7 @@
 """The search among the local maxima of Firth's objective."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -17,25 +18,39 @@ RIVAL_SPREAD = 4  # standard errors
 RIVAL_CYCLES = 4e9  # for all the coefficients' tests and intervals
 
 
-def highest_mode(run: Run) -> Run:
+def dominant_rows(run: Run) -> dict[Any, float]:
+    """The rows that dominate a Firth fit, each with its leverage among the predictors alone."""
+    assert isinstance(run.newton.objective, Firth)
+    model, rows = run.model, run.newton.objective.dominant_rows(DOMINANT_LEVERAGE)
+    if not rows:
+        return {}
+    factor, pivot = cholesky_factor(products.gram(model.sweep(), (model.weights > 0).astype(float)))
+    if not pivot:
+        return {}
+    return dict(zip(rows, products.quadratic(model.sweep(), inverse_factor(factor))[rows], strict=True))
+
+
+def highest_mode(run: Run, dominant_rows: Callable[[Run], dict[Any, float]] = dominant_rows) -> Run:
     """A converged Firth run, or one that ends higher.
 
     The penalty rewards keeping an outlying row near even odds, where it has much information, so each
     such row can make a second maximum. Our own search starts again from the fit without it.
     """
     model = run.model
-    if model.design.k > MAX_SEARCHED_COLUMNS or not _dominant_rows(run):
+    if model.design.k > MAX_SEARCHED_COLUMNS:
         return run
-    outlying = _outlying_rows(model)
+    tried = set()
     for _ in range(MAX_RELEASES):
-        row = max(_dominant_rows(run), key=outlying.__getitem__, default=None)
-        if row is None or not outlying[row]:
+        # A row with a leverage of 1 is alone in its level.
+        outlying = {
+            row: leverage
+            for row, leverage in dominant_rows(run).items()
+            if DOMINANT_LEVERAGE / 4 < leverage < 1 - 1e-12 and row not in tried
+        }
+        if not outlying:
             break
-        outlying[row] = 0
-        weight = model.weights.copy()
-        weight[row] = 0
-        released = run.again(replace(model, problem=replace(model.problem, weight=weight)), run.newton.theta)
-        rival = run.again(model, released.newton.theta)
+        tried.add(row := max(outlying, key=outlying.__getitem__))
+        rival = run.again(model, run.again(model.without_row(row), run.newton.theta).newton.theta)
         if rival.converged and rival.newton.value > run.newton.value + 1e-6:
             run = rival
     return run
@@ -59,18 +74,3 @@ def rival_starts(model: Model, theta: Floats, factor: Floats) -> Floats | None:
         return None
     noise = np.random.default_rng(0).standard_normal((count, design.k)) @ inverse_factor(factor).T
     return np.resize([0, 2, 0.5, 1], count)[:, None] * theta + RIVAL_SPREAD * noise
-
-
-def _dominant_rows(run: Run) -> list[int]:
-    assert isinstance(run.newton.objective, Firth)
-    return run.newton.objective.dominant_rows(DOMINANT_LEVERAGE)
-
-
-def _outlying_rows(model: Model) -> Floats:
-    """Each row's leverage among the predictors alone; 0 if it is ordinary, or alone in its level."""
-    used = (model.weights > 0).astype(float)
-    factor, pivot = cholesky_factor(products.gram(model.sweep(), used))
-    if not pivot:
-        return np.zeros(len(used))
-    leverage = products.quadratic(model.sweep(), inverse_factor(factor))
-    return np.where((leverage > DOMINANT_LEVERAGE / 4) & (leverage < 1 - 1e-12), leverage, 0)

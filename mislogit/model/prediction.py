@@ -18,12 +18,16 @@ from mislogit.model.wald import critical_value
 from mislogit.runtime.threads import count_threads
 
 
-def predict_linear(solution: Solution, X: Any, offset: Any, threads: int | None) -> tuple[Design, Floats]:
-    """The new rows' design in the solver's coordinates, and their linear predictor."""
-    if solution.has_offset and offset is None:
+def require_offset(fitted_with_one: bool, offset: Any) -> None:
+    if fitted_with_one and offset is None:
         raise InputError(
             "The model was fitted with an offset, so pass offset= for the new rows (0 for none)."
         )
+
+
+def predict_linear(solution: Solution, X: Any, offset: Any, threads: int | None) -> tuple[Design, Floats]:
+    """The new rows' design in the solver's coordinates, and their linear predictor."""
+    require_offset(solution.has_offset, offset)
     design = make_design(solution.encoding.encode(X), scaling=solution.estimate.scaling)
     if not design.n:
         return design, np.zeros(0)

@@ -274,7 +274,7 @@ class Fit:
         threads : int, optional
         """
         if is_dask(X):
-            from mislogit.partitioned.prediction import predict_lazily
+            from mislogit.model.dask_prediction import predict_lazily
 
             return predict_lazily(self._solution, X, offset)
         return probability(self.link, predict_linear(self._solution.shown(), X, offset, threads)[1])

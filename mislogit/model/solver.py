@@ -76,7 +76,7 @@ def with_sound_columns(run: Run, drop: bool) -> Run:
     """After a doubtful run: refuse bad values, refuse or drop collinear columns, and rerun if that helps."""
     model = run.model
     require_finite(model.problem)
-    span = find_span(model, (model.weights > 0).astype(float), rank_tolerance(model))
+    span = find_span(*model.rows_to_span(), rank_tolerance(model))
     if span.null.size and not (drop and len(span.kept)):
         raise CollinearityError(describe_collinearity(model, span))
     if span.null.size or span.basis is not None:
@@ -116,8 +116,7 @@ def _from_absorbed_offset(run: Run, offset: Floats) -> Run:
 def _in_better_basis(run: Run) -> Run:
     """Continue in columns that are orthonormal under the present information."""
     theta, old_basis, plain = run.newton.theta, run.model.scaling.basis, run.model.without_basis()
-    information = run.model.row_terms(theta).expected + 1e-200 * run.model.weights
-    span = find_span(plain, information, tolerance=0, pivot_floor=1)
+    span = find_span(*run.model.rows_to_span(theta), tolerance=0, pivot_floor=1)
     if span.null.size or span.basis is None:
         return run.again(run.model, theta, watch=False)
     start: Any = np.linalg.solve(span.basis, theta if old_basis is None else old_basis @ theta)

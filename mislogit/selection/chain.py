@@ -85,7 +85,7 @@ class Chain:
 
     def _dependent(self) -> Indices:
         """Positions of the last refit's columns that earlier ones explain. The forced ones come first."""
-        span = find_span(self.model, (self.model.weights > 0).astype(float), rank_tolerance(self.model))
+        span = find_span(*self.model.rows_to_span(), rank_tolerance(self.model))
         positions = np.delete(np.arange(self.model.design.k), span.kept) - self.problem.intercept
         return positions[positions >= self.n_forced]
 

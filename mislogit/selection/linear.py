@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices, Matrix
 from mislogit.data import Encoding, Problem, as_offset
-from mislogit.errors import InputError
+from mislogit.model.prediction import require_offset
 
 CELLS_AT_ONCE = 1 << 20
 
@@ -63,8 +63,7 @@ class Predictor:
 
     def probabilities(self, data: Any, offset: Any, fits: Sequence[Step]) -> Floats:
         """One column for each fit."""
-        if self.has_offset and offset is None:
-            raise InputError("The model was fitted with an offset, so pass offset= for the new rows.")
+        require_offset(self.has_offset, offset)
         X = self.encoding.encode(data)
         eta = linear_predictors(X, np.arange(X.shape[0]), fits)
         if offset is not None:

@@ -8,8 +8,8 @@ import numpy as np
 from mislogit._types import Floats
 from mislogit.batch.candidates import read_candidates
 from mislogit.batch.engine import Plan, scan_all
+from mislogit.data.partitions import is_array, partitions_of
 from mislogit.errors import InputError
-from mislogit.partitioned.graph import is_array, partitions_of
 
 
 def column_blocks(candidates: Any) -> Any:

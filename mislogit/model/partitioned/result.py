@@ -11,14 +11,14 @@ from mislogit.model.contrasts import AMPLE_DF
 from mislogit.model.estimate import Estimate
 from mislogit.model.hypotheses import WaldTest
 from mislogit.model.model import Model
+from mislogit.model.partitioned import tasks
+from mislogit.model.partitioned.covariance import remote_covariance
+from mislogit.model.partitioned.remote import RemoteModel, RowsNeeded, refuse_rows
+from mislogit.model.partitioned.separation import examine
+from mislogit.model.partitioned.solver import null_loglik
 from mislogit.model.result import Fit
 from mislogit.model.separation import Separation, no_separation
 from mislogit.model.solution import Solution
-from mislogit.partitioned import tasks
-from mislogit.partitioned.covariance import remote_covariance
-from mislogit.partitioned.remote import RemoteModel, RowsNeeded, refuse_rows
-from mislogit.partitioned.separation import examine
-from mislogit.partitioned.solver import null_loglik
 from mislogit.report.lazy import lazy
 
 

@@ -2,22 +2,24 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
 from mislogit._core.delegated import Delegated
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._core.objective import Objective
+from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.data import Problem
+from mislogit.data.partitions import Partitions
 from mislogit.errors import InputError
 from mislogit.model.model import Model, make_design
-from mislogit.partitioned import tasks
-from mislogit.partitioned.graph import Partitions
-from mislogit.partitioned.reader import Reader
-from mislogit.partitioned.survey import Survey
+from mislogit.model.partitioned import tasks
+from mislogit.model.partitioned.reader import Reader
+from mislogit.model.partitioned.survey import Survey
+from mislogit.model.solver import run_newton
 
 
 class RowsNeeded(InputError):
@@ -67,8 +69,31 @@ class RemoteModel(Model):
     def objective(self) -> Objective:
         concave = self.firth or self.link != "cauchit"
         return Delegated(
-            Sums(self), self.design.k, self.survey.unit, self.design.pivot_floor, not self.firth, concave
+            Sums(self), self._null_start(), self.survey.unit, self.design.pivot_floor, not self.firth, concave
         )
+
+    def _null_start(self) -> Floats:
+        """The intercept that gives the share of events."""
+        found, start = self.survey, np.zeros(self.design.k)
+        if self.scaling.intercept:
+            one_row = replace(self.problem, X=np.zeros((1, 0)), y=np.array([found.events / found.total]))
+            start[0] = run_newton(
+                Model(one_row, make_design(one_row.X), self.link), watch=False
+            ).newton.theta[0]
+            start[0] -= found.offsets / found.total
+            start[0] /= 1 if self.scaling.basis is None else self.scaling.basis[0, 0]
+        return start
+
+    def rows_to_span(self, theta: Floats | None = None) -> tuple[Model, Floats]:
+        """The rows' QR triangle has their Gram matrix and their residuals' lengths."""
+        plain, k = cast(RemoteModel, self.without_basis()), self.scaling.width
+        triangle, total = plain.sum(tasks.triangle, self.scaling, theta)
+        rows = triangle.values * np.sqrt(k / total)
+        design = make_design(rows, scaling=Scaling(False, None, np.zeros(k), np.ones(k)))
+        return Model(replace(self.problem, X=rows), design), np.full(k, total / k)
+
+    def without_row(self, row: tuple[int, int]) -> "RemoteModel":
+        return replace(self, released=row)
 
     def sweep(self) -> NoReturn:
         refuse_rows()

@@ -6,7 +6,8 @@ outgrow the workers' memory, and the scheduler can redo whatever a lost worker h
 
 import copy
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -33,6 +34,14 @@ def is_array(value: Any) -> bool:
 
 def is_frame(value: Any) -> bool:
     return is_instance(value, "dask.dataframe", "DataFrame", "Series")
+
+
+@contextmanager
+def naming_partition(index: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"In partition {index}: {error}") from None
 
 
 @dataclass(slots=True)

@@ -18,10 +18,10 @@ from mislogit.errors import ConvergenceError
 from mislogit.model.cone import Cone
 from mislogit.model.model import Model, make_design
 from mislogit.model.overlap import find_cone, outside_span
+from mislogit.model.partitioned.remote import RemoteModel
 from mislogit.model.separation import MAX_EAGER_DIMENSIONS, Separation, no_separation
 from mislogit.model.solver import run_newton, with_sound_columns
 from mislogit.model.span import Span, find_span, rank_tolerance, user_vectors
-from mislogit.partitioned.remote import RemoteModel
 from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary
 

@@ -10,7 +10,7 @@ from dask.distributed import Client
 from simulate import draw, genotype_data
 
 import mislogit as ml
-from mislogit.partitioned.remote import Sums
+from mislogit.model.partitioned.remote import Sums
 
 LIMIT = 400 * 10**6
 BLOCKS, ROWS, COLUMNS, STORED = 18, 100_000, 30, 1000

@@ -11,15 +11,14 @@ from mislogit.data.column import listing
 from mislogit.data.expression import Expression
 from mislogit.data.formula import bind, parse
 from mislogit.data.frame import Frame, as_frame
+from mislogit.data.partitions import Partitions, align, is_frame, naming_partition, partitions_of, whole_rows
 from mislogit.data.predictors import FramePredictors
 from mislogit.data.read import is_dask, read_column
 from mislogit.data.response import binary
 from mislogit.data.rows import Rows
 from mislogit.errors import InputError
+from mislogit.model.partitioned.reader import Reader
 from mislogit.model.solver import MAX_COLUMNS
-from mislogit.partitioned.graph import Partitions, align, is_frame, partitions_of, whole_rows
-from mislogit.partitioned.reader import Reader
-from mislogit.partitioned.tasks import naming_partition
 
 LEADING_ROWS = 20  # show whether an expression depends on other rows
 REPEATS = 10  # of the rows sent, so that a factor with a row for each level is not taken for an identifier

@@ -10,15 +10,15 @@ from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats
 from mislogit.data import Problem
 from mislogit.data.matrix import read_matrix
+from mislogit.data.partitions import Partitions, partitions_of
 from mislogit.errors import InputError
 from mislogit.model import clustered, degrees
 from mislogit.model.clusters import MANY_CLUSTERS
 from mislogit.model.covariance import LEVERAGE_POWERS, Covariance, robust_kind, small_sample_factor
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model, blas_limit, make_design
-from mislogit.partitioned import tasks
-from mislogit.partitioned.graph import Partitions, partitions_of
-from mislogit.partitioned.remote import RemoteModel
+from mislogit.model.partitioned import tasks
+from mislogit.model.partitioned.remote import RemoteModel
 
 PER_ROW = ("y", "weight", "counts", "sampling", "offset")
 

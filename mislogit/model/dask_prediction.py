@@ -6,23 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from mislogit.errors import InputError
-from mislogit.model.result import Fit
+from mislogit._core.links import probability
+from mislogit.data.partitions import align, is_frame, naming_partition, partitions_of, whole_rows
+from mislogit.model.prediction import predict_linear, require_offset
 from mislogit.model.solution import Solution
-from mislogit.partitioned.graph import align, is_frame, partitions_of, whole_rows
-from mislogit.partitioned.tasks import naming_partition
 
 OFFSET = "mislogit offset"
 
 
 def predict_lazily(solution: Solution, X: Any, offset: Any) -> Any:
     """A Dask series with a dataframe's index, or a Dask array with an array's chunks."""
-    if solution.has_offset and offset is None:
-        raise InputError(
-            "The model was fitted with an offset, so pass offset= for the new rows (0 for none)."
-        )
+    require_offset(solution.has_offset, offset)
     plain = Solution(**{field.name: getattr(solution, field.name) for field in fields(Solution)})
-    light = Fit(replace(plain, model=None, separation=None, recalibration=None))
+    light = replace(plain.shown(), model=None, covariance=None, separation=None, recalibration=None)
     X = whole_rows(X)
     per_row = not (offset is None or np.isscalar(offset))
     offsets = [align(X, {"offset": offset})["offset"]] if per_row else []
@@ -39,13 +35,14 @@ def predict_lazily(solution: Solution, X: Any, offset: Any) -> Any:
     return dask.array.Array(graph, keys[0][0], X.chunks[:1], meta=np.zeros(0))
 
 
-def _predict(fit: Fit, offset: Any, index: int, block: Any, *offsets: Any) -> Any:
+def _predict(solution: Solution, offset: Any, index: int, block: Any, *offsets: Any) -> Any:
     if not block.shape[0]:
         return np.zeros(0)
     if str(offset) == OFFSET:
         block, offset = block.drop(columns=OFFSET), block[OFFSET]
     with naming_partition(index):
-        return fit.predict(block, offsets[0] if offsets else offset, threads=1)
+        eta = predict_linear(solution, block, offsets[0] if offsets else offset, threads=1)[1]
+    return probability(solution.link, eta)
 
 
 def _predict_series(job: Any, block: Any, partition_info: Any = None) -> Any:

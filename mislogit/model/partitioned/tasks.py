@@ -1,7 +1,6 @@
 """On a worker: one partition's part in each sum, by the same kernels that fit data in memory."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,18 +11,11 @@ from mislogit._core.firth import DOMINANT_LEVERAGE
 from mislogit._core.sandwich import sandwich_meat
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
+from mislogit.data.partitions import naming_partition
 from mislogit.errors import InputError
 from mislogit.model.covariance import firth_adjustment
 from mislogit.model.model import Model, blas_limit, chunks, make_design
-from mislogit.partitioned.reader import Reader
-
-
-@contextmanager
-def naming_partition(index: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"In partition {index}: {error}") from None
+from mislogit.model.partitioned.reader import Reader
 
 
 @dataclass(slots=True)

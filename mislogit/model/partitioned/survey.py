@@ -8,13 +8,12 @@ import numpy as np
 
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats, Indices
+from mislogit.data.partitions import Partitions, naming_partition
 from mislogit.errors import InputError
 from mislogit.model.clusters import MANY_CLUSTERS
 from mislogit.model.model import Model, blas_limit, make_design
+from mislogit.model.partitioned.reader import Reader
 from mislogit.model.solver import MAX_COLUMNS, run_newton
-from mislogit.partitioned.graph import Partitions
-from mislogit.partitioned.reader import Reader
-from mislogit.partitioned.tasks import naming_partition
 
 # A partition's own estimate is a good start if it has this many rows, and of the rarer class for each column.
 REHEARSAL_ROWS = 4096

@@ -2,20 +2,18 @@
 
 from typing import Any
 
-from mislogit.data.text import warn
-from mislogit.errors import InputError, MislogitWarning, SeparationWarning
-from mislogit.model.fitting import refuse_separated_sandwich
+from mislogit.errors import InputError
+from mislogit.model.covariance import needs_sandwich, refuse_separated_sandwich
+from mislogit.model.estimate import estimate_model
 from mislogit.model.inflation import is_many
 from mislogit.model.model import blas_limit
-from mislogit.model.table import describe_blind
-from mislogit.model.wide import limit_profiles
-from mislogit.partitioned.coding import read_input
-from mislogit.partitioned.covariance import remote_covariance
-from mislogit.partitioned.remote import remote_model
-from mislogit.partitioned.result import RemoteFit, RemoteSolution
-from mislogit.partitioned.separation import examine
-from mislogit.partitioned.solver import estimate_remote, read_estimate, remote
-from mislogit.partitioned.survey import survey
+from mislogit.model.partitioned.coding import read_input
+from mislogit.model.partitioned.covariance import remote_covariance
+from mislogit.model.partitioned.remote import remote_model
+from mislogit.model.partitioned.result import RemoteFit, RemoteSolution
+from mislogit.model.partitioned.separation import examine
+from mislogit.model.partitioned.solver import ON_WORKERS, read_estimate, remote
+from mislogit.model.partitioned.survey import survey
 from mislogit.runtime.options import check_choice, check_flag
 
 
@@ -49,9 +47,9 @@ def fit_partitioned(
     model = remote_model(parts, reader, found, link, method == "firth")
     sampled, covariance, n_clusters = per_row["sampling_weights"] is not None, None, None
     with blas_limit(model.design.k):
-        run, separation = estimate_remote(model, method == "auto", drop, tol, max_iter)
+        run, separation = estimate_model(model, method == "auto", drop, tol, max_iter, searches=ON_WORKERS)
         model, estimate, pseudo = remote(run.model), read_estimate(run), sampled or bool(found.clusters)
-        sandwich = cov not in (None, "model") and (pseudo or cov != "robust" or not model.firth)
+        sandwich = needs_sandwich(cov, model.firth, pseudo)
         if sandwich and model.firth:
             separation = separation or examine(model, estimate.theta)
             refuse_separated_sandwich(separation, pseudo)
@@ -75,9 +73,4 @@ def fit_partitioned(
         n_clusters,
         remote=model,
     )
-    if model.firth and method == "auto" and separation is not None:
-        warn(f"{separation.describe()} Firth's estimate is given instead.", SeparationWarning)
-        limit_profiles(solution)
-    if blind := describe_blind(solution):
-        warn(blind, MislogitWarning)
     return RemoteFit(solution)
