@@ -26,4 +26,4 @@ class MislogitWarning(UserWarning):
 
 
 class SeparationWarning(MislogitWarning):
-    """The data are separated, so Firth's estimate stands in for the maximum likelihood estimate."""
+    """The data are separated, so Firth's or the mDYPL estimate stands in for maximum likelihood."""

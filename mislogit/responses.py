@@ -2,6 +2,21 @@
 
 ``q1`` to ``q6`` are those of Kubkowski and Mielniczuk (2016).
 
+Attributes
+----------
+logistic, probit, cloglog, cauchy : Response
+    The four links.
+q1 : Response
+    The normal distribution function, Φ(s).
+q2, q3 : Response
+    Φ(s) clipped to [0.1, 0.8] and to [0.2, 0.7].
+q4 : Response
+    0.5 + 0.5 cos(4πs) Φ(s) for s in [-1, 1] and Φ(s) outside, which jumps at both ends.
+q4_continuous : Response
+    The same with (0.5 + 0.5 cos(4πs)) Φ(s) inside.
+q5, q6 : Response
+    The Cauchy distribution function, at scales 1 and 2.
+
 Examples
 --------
 >>> import mislogit as ml
@@ -61,7 +76,13 @@ def clipped(response: Callable[[Floats], Any], low: float = 0.0, high: float = 1
     Parameters
     ----------
     response : callable
+        A probability as a function of the index.
     low, high : float
+        The floor and the ceiling, from 0 to 1.
+
+    Returns
+    -------
+    Response
 
     Examples
     --------
@@ -84,10 +105,15 @@ def mislabelled(
     Parameters
     ----------
     response : callable
+        A probability as a function of the index.
     false_positive : float
         The chance that a non-event is recorded as an event.
     false_negative : float, optional
         The chance of the reverse. By default, the same.
+
+    Returns
+    -------
+    Response
 
     Examples
     --------

@@ -119,7 +119,13 @@ class Scan:
         )
 
     def summary(self, top: int = 10) -> Summary:
-        """The `top` candidates with the least p-values, under a statement of the test."""
+        """The `top` candidates with the least p-values, under a statement of the test.
+
+        Parameters
+        ----------
+        top : int
+            How many to show.
+        """
         best = np.argsort(self.log10p, kind="stable")[: check_count("top", top)]
         table = {
             "term": [*map(self._name, best)],

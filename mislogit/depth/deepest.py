@@ -67,6 +67,7 @@ class DeepestRegression(LinearFit):
     depth_is_exact : bool
         If False, `depth` is an upper bound.
     ties : str
+        How the tied fits were combined.
     """
 
     max_depth: int
@@ -88,6 +89,7 @@ class DeepestRegression(LinearFit):
         )
 
     def summary(self) -> Summary:
+        """The coefficients, their depth and the number of tied fits."""
         facts = {"Rows": f"{self.n_obs:,}"}
         if self.exact:
             facts["Greatest depth"] = f"{self.max_depth:,}"
@@ -127,10 +129,14 @@ def deepest_regression(
         (Rousseeuw and Hubert, 1999), and the median is Fujiki's.
     allow_flat : bool
         False leaves out the candidates whose slopes are all zero.
-    intercept, missing, threads, progress
+    intercept, missing, threads
         As in `fit`.
-    exact, budget, seed
+    exact, budget, seed, progress
         As in `regression_depth`.
+
+    Returns
+    -------
+    DeepestRegression
 
     Examples
     --------

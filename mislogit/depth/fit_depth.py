@@ -39,6 +39,7 @@ class RegressionDepth:
     exact : bool
         If False, `depth` is an upper bound.
     n_obs : int
+        The number of rows used.
     """
 
     depth: Any
@@ -50,6 +51,7 @@ class RegressionDepth:
         return f"RegressionDepth(depth={depth}, exact={self.exact}, n_obs={self.n_obs})"
 
     def summary(self) -> Summary:
+        """The depths, with a note if they are only bounds."""
         facts = {"Rows": f"{self.n_obs:,}", "Depth": format_list(np.atleast_1d(self.depth))}
         notes = [] if self.exact else ["These are upper bounds, from a search of some cuts and not all."]
         return Summary("Regression depth", facts, notes=notes)
@@ -85,7 +87,7 @@ def regression_depth(
         Predictors and a real response, or a formula and a frame.
     coef : array
         One fit with the intercept first, or one fit in each row. Labels that name the columns are matched.
-    intercept, missing, threads, progress
+    intercept, missing, threads
         As in `fit`.
     tol : float
         A residual is zero if it is within this share of the terms that were summed to get it.
@@ -96,6 +98,12 @@ def regression_depth(
         The most steps for an exact search of one fit. A step takes a few nanoseconds.
     seed : int or Generator
         For the directions of an inexact search.
+    progress : bool
+        Whether long work shows a bar at a terminal.
+
+    Returns
+    -------
+    RegressionDepth
 
     Examples
     --------

@@ -54,8 +54,10 @@ class DeepestLogistic(LinearFit):
         non-event above.
     tied_boundaries : array
         A row for each boundary with that loss, intercept first, of unit length.
-    event, ties : str
-    refit : bool
+    event : str
+        What was modelled, such as "y = 1".
+    ties, refit
+        As asked for.
     """
 
     threshold: float
@@ -78,6 +80,8 @@ class DeepestLogistic(LinearFit):
         )
 
     def summary(self) -> Summary:
+        """The coefficients, and the rows that are misclassified or left out."""
+
         def rows(positions: Indices) -> str:
             return f"{len(positions):,} (rows {format_list(positions)})" if len(positions) else "0"
 
@@ -130,10 +134,14 @@ def deepest_logistic(
         Give Firth's estimate from the rows whose labels are plausible. This is far more precise.
     threshold : float, optional
         The probability on the boundary, to three decimals. By default, the share of events.
-    event, missing, threads, progress
+    event, missing, threads
         As in `fit`.
-    exact, budget, seed
+    exact, budget, seed, progress
         As in `regression_depth`.
+
+    Returns
+    -------
+    DeepestLogistic
 
     Examples
     --------

@@ -54,6 +54,7 @@ class Overlap:
     complete_bounds, overlap_bounds : (int, int)
         The least and the most that each count can be.
     n_obs : int
+        The number of rows used.
     """
 
     n_complete: int
@@ -73,6 +74,8 @@ class Overlap:
         )
 
     def summary(self) -> Summary:
+        """Each count or its bounds, with the rows to remove."""
+
         def describe(low: int, high: int, rows: Indices) -> str:
             count = f"{high:,}" if low == high else f"{low:,} to {high:,}"
             return f"{count} (rows {format_list(rows)})" if high else count
@@ -119,15 +122,19 @@ def count_overlap(
     ----------
     X, y
         Predictors of full rank and a response of two classes, or a formula and a frame.
-    intercept, event, missing, threads, progress
+    intercept, event, missing, threads
         As in `fit`.
     exact : bool, optional
         By default all cuts are swept if that fits the budget, and otherwise a MILP narrows bounds on the
         counts, which often meet. True refuses to go past the budget, and False always takes the MILP.
-    budget, seed
+    budget, seed, progress
         As in `regression_depth`.
     time_limit : float
         Seconds for the MILP.
+
+    Returns
+    -------
+    Overlap
 
     Examples
     --------

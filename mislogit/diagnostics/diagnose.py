@@ -47,6 +47,7 @@ class Finding:
     ----------
     kind : {"separation", "too_many_predictors", "wrong_model", "influential_rows"}
     message : str
+        What was found, in a few sentences.
     next_call : str
         What to run next, with `fit` for the fit and `...` for its arguments.
     rows : ndarray
@@ -116,6 +117,7 @@ def diagnose(fit: Fit, *, seed: Seed = 0, threads: int | None = None) -> Diagnos
     seed : int or Generator, optional
         For the bootstrap that confirms a wrong model. It is fixed by default, so that a report repeats.
     threads : int, optional
+        As in `fit`.
 
     Returns
     -------

@@ -41,6 +41,7 @@ class SpecificationTest:
     Attributes
     ----------
     kind : str
+        Which test it is.
     statistic : float
     df : int
         For the score tests, the numerical rank of the added columns.
@@ -119,7 +120,9 @@ def specification_test(
     groups : int, optional
         For "hosmer_lemeshow"; 10 by default. Ties are never split, so there may be fewer.
     seed : int or Generator, optional
+        For the bootstrap. Pass one to make the result repeat.
     threads : int, optional
+        As in `fit`.
     progress : bool
         Whether long work shows a bar at a terminal.
 

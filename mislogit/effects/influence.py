@@ -76,7 +76,13 @@ class Influence:
         return {"row": self.rows} | {name: getattr(self, name) for name in fields}
 
     def summary(self, top: int = 10) -> Summary:
-        """The `top` rows by Cook's distance, after any of leverage 1."""
+        """The `top` rows by Cook's distance, after any of leverage 1.
+
+        Parameters
+        ----------
+        top : int
+            How many to show.
+        """
         distance = np.nan_to_num(self.cooks_distance, nan=np.inf)
         shown = np.argsort(-distance, kind="stable")[: check_count("top", top)]
         table = format_columns({name: values[shown] for name, values in self._columns().items()})

@@ -31,7 +31,9 @@ class MarginalEffects(WaldTable):
     contrasts : tuple of str
         "slope" for the change for each unit, or the two values compared, such as "1 - 0".
     effect, se : ndarray
+        The effects on the probability scale, and their standard errors.
     cov : ndarray
+        The covariance of `effect`.
     df : ndarray or None
         Of each t reference, where the fit has them.
     """

@@ -24,6 +24,7 @@ class HighDimCorrection(WaldTable):
     Attributes
     ----------
     names : tuple of str
+        One for each coefficient, intercept first.
     coef, se : ndarray
         The intercept is first.
     constants : HighDimConstants

@@ -75,10 +75,11 @@ def fit(
         response moved toward one half, with the tests and intervals of the high-dimensional theory. "auto"
         uses it, rescaled, for completely separated data with 50 or more slopes and p / n of 0.05 or more.
     link : {"logit", "probit", "cloglog", "cauchit"}
+        The cauchit likelihood is not concave, and its fit is the maximum reached from zero slopes.
     cov : {"robust", "model", "hc0", "hc1", "hc2", "hc3", None}
-        "robust" is the HC2 sandwich with a t reference for each coefficient. "model" is the inverse
-        information. Under either, a Firth fit tests by the profile penalised likelihood. None gives
-        coefficients only.
+        "robust" is the HC2 sandwich (HC3 for the cauchit) with a t reference for each coefficient. "model"
+        is the inverse information. Under either, a Firth fit tests by the profile penalised likelihood.
+        "hc0" to "hc3" are those sandwiches with a normal reference. None gives coefficients only.
     rescale : bool, optional
         Whether to divide the estimates and their standard errors by the factor by which many predictors
         inflate them, which is then `Fit.inflation`. By default this is done if `method` is "auto", `cov`
@@ -102,6 +103,7 @@ def fit(
     tol : float
         The fit ends when no coefficient's next step would move a linear predictor by more.
     max_iter : int
+        The most steps that the solver may take.
     threads : int, optional
         By default, all the CPUs that the process may use. Small fits use one.
 
@@ -116,6 +118,12 @@ def fit(
     SeparationError
         The data are separated, and the MLE or a sandwich was demanded.
     ConvergenceError
+        The iteration stopped short of `tol`.
+
+    Warns
+    -----
+    SeparationWarning
+        The data are separated, and "auto" gave another estimate.
 
     Examples
     --------

@@ -65,6 +65,8 @@ class LRTest(_Table):
         `statistic / scale` is referred to chi-squared on `df` degrees of freedom.
     names : tuple of str
         What each test holds at zero.
+    title : str
+        Which test it is.
     """
 
     _fields = ("statistic", "df", "scale", "pvalue")
@@ -91,6 +93,8 @@ class WaldTest(_Table):
         `statistic / (df * scale)` is referred to F(`df`, `df_denominator`). With 1 and infinity, that
         is chi-squared.
     pvalue : float
+    names : tuple of str
+        What was tested.
     title : str
         Which test it is.
     """

@@ -98,7 +98,7 @@ class Fit:
 
     @property
     def method(self) -> str:
-        """The one that was used."""
+        """The one that was used: "mle", "firth", "flic", "flac" or "mdypl"."""
         return self._solution.method
 
     @property
@@ -191,6 +191,7 @@ class Fit:
         Parameters
         ----------
         level : float
+            The confidence level.
         method : {"wald", "profile"}, optional
             By default, the one that agrees with `pvalues`. Profile intervals assume the model.
 
@@ -236,6 +237,17 @@ class Fit:
             What `statistic` is divided by before it is referred to chi-squared. "highdim" is the scale
             for a large p / n at the estimated signal. "auto" uses it for mDYPL, and for maximum likelihood
             with 20 or more slopes and p / n of 0.05 or more. Bartlett's is too small there.
+
+        Returns
+        -------
+        LRTest
+
+        Examples
+        --------
+        >>> import mislogit as ml
+        >>> result = ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40)
+        >>> bool(result.lr_test("x0").pvalue < 0.001)
+        True
         """
         return hypotheses.lr_test(self._solution, terms, correction)
 
@@ -252,6 +264,10 @@ class Fit:
             constraint and a column for each coefficient, or one constraint as ``{name: multiplier}``.
         value : number or array-like
             What the null hypothesis says that they equal.
+
+        Returns
+        -------
+        WaldTest
 
         Examples
         --------
@@ -272,6 +288,11 @@ class Fit:
         offset : array-like, number or str, optional
             Required if the fit had one.
         threads : int, optional
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
         """
         if is_dask(X):
             from mislogit.model.dask_prediction import predict_lazily
@@ -289,6 +310,7 @@ class Fit:
         X, offset, threads
             As in `predict`.
         level : float
+            The confidence level.
 
         Returns
         -------

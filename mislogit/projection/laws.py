@@ -44,16 +44,37 @@ class Law:
         return f"<{type(self).__name__} law of {len(self.names):,} predictor{'s' * (len(self.names) != 1)}>"
 
     def transform(self, uniforms: Floats) -> Matrix:
-        """A row of predictors for each row of numbers in (0, 1)."""
+        """A row of predictors for each row of numbers in (0, 1).
+
+        Parameters
+        ----------
+        uniforms : ndarray
+            As many columns as the attribute `uniforms` says.
+        """
         raise NotImplementedError
 
     def sample(self, n: int, *, seed: Seed = None) -> Matrix:
-        """`n` independent rows of predictors."""
+        """`n` independent rows of predictors.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        seed : int or Generator, optional
+            Pass one to make the result repeat.
+        """
         n = check_count("n", n, most=MAX_ENTRIES // max(len(self.names), 2))
         return self.transform(np.maximum(make_generator(seed).random((n, self.uniforms)), 2.0**-54))
 
     def simulate(self, response: Any, beta: Any, n: int, *, seed: Seed = None) -> tuple[Matrix, Floats]:
-        """A data set `X, y` of `n` rows. `response` and `beta` are as in `project`.
+        """A data set `X, y` of `n` rows.
+
+        Parameters
+        ----------
+        response, beta
+            As in `project`.
+        n, seed
+            As in `sample`.
 
         Examples
         --------
@@ -108,6 +129,14 @@ class Gaussian(Elliptical):
     mean : array-like, optional
         Zero by default.
 
+    Attributes
+    ----------
+    names : tuple of str
+        One for each predictor.
+    uniforms : int
+        How many uniform numbers make one row.
+    mean : ndarray
+
     Examples
     --------
     >>> Gaussian([[1, 0.5], [0.5, 1]], mean=[0, 3])
@@ -128,6 +157,16 @@ class StudentT(Elliptical):
     df : float
         Above 2, so that the covariance exists.
     mean : array-like, optional
+        Zero by default.
+
+    Attributes
+    ----------
+    names : tuple of str
+        One for each predictor.
+    uniforms : int
+        How many uniform numbers make one row.
+    mean, scale, df
+        As given.
 
     Examples
     --------
@@ -150,6 +189,15 @@ class GaussianMixture(Law):
         A covariance for each component, one matrix for all, or a variance for independent predictors.
     probs : array-like, optional
         The components' probabilities. Equal by default.
+
+    Attributes
+    ----------
+    names : tuple of str
+        One for each predictor.
+    uniforms : int
+        How many uniform numbers make one row.
+    means, covs, probs : ndarray
+        An entry for each component.
 
     Examples
     --------
@@ -210,6 +258,15 @@ class Discrete(Law):
     probs : array-like, optional
         Equal by default.
 
+    Attributes
+    ----------
+    names : tuple of str
+        One for each predictor.
+    uniforms : int
+        How many uniform numbers make one row.
+    points, probs
+        The encoded rows and their probabilities.
+
     Examples
     --------
     >>> Discrete({"dose": [0, 1, 2], "arm": ["a", "b", "b"]}).names
@@ -240,6 +297,13 @@ class Sampled(Law):
         independent predictors, a list of SciPy distributions.
     dim : int
         The number of uniforms that the function takes for one row.
+
+    Attributes
+    ----------
+    names : tuple of str
+        One for each predictor.
+    uniforms : int
+        How many uniform numbers make one row.
 
     Examples
     --------

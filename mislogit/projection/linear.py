@@ -28,6 +28,7 @@ class LinearDirection:
     Attributes
     ----------
     names : tuple of str
+        The columns.
     direction : ndarray
         The least-squares slopes at unit length, or zeros if they all vanish.
     linear_coef : ndarray

@@ -53,6 +53,7 @@ def project(
     seed : int or Generator
         For those points. It is fixed by default, so that a call repeats.
     threads : int, optional
+        As in `fit`.
 
     Returns
     -------
@@ -65,7 +66,7 @@ def project(
 
     Examples
     --------
-    >>> import mislogit as ml
+    >>> import numpy as np, mislogit as ml
     >>> result = ml.project(ml.responses.probit, [0, 0.5, 0.7, 0], ml.Gaussian(np.eye(3)))
     >>> round(result.eta, 4), result.active, result.error < 1e-10
     (1.6836, (0, 1), True)

@@ -54,6 +54,7 @@ class Bootstrap:
     ----------
     kind : {"pairs", "cluster", "parametric", "resized"}
     names : tuple of str
+        One for each coefficient, intercept first.
     coef : ndarray
         The original fit's. Only a "resized" bootstrap keeps a fit's rescaling, here and in the replicates.
     replicates : ndarray of shape (n_resamples, k)
@@ -66,6 +67,7 @@ class Bootstrap:
     n_failed : int
         Resamples whose fit did not converge.
     n_clusters : int or None
+        None without clusters.
     """
 
     kind: str
@@ -79,10 +81,12 @@ class Bootstrap:
 
     @property
     def n_resamples(self) -> int:
+        """The number of resamples, failed ones included."""
         return len(self.replicates)
 
     @property
     def n_separated(self) -> int:
+        """The number of separated resamples."""
         return int(self.separated.sum())
 
     @lazy
@@ -113,6 +117,7 @@ class Bootstrap:
         Parameters
         ----------
         level : float
+            The confidence level.
         method : {"bc", "percentile", "basic", "normal"}
             "bc" is the bias-corrected percentile interval. The plain one doubles the estimate's bias.
 
@@ -205,6 +210,7 @@ def bootstrap(
     seed : int or Generator, optional
         With a seed, the result is the same for any number of threads.
     threads : int, optional
+        As in `fit`.
     progress : bool
         Whether long work shows a bar at a terminal.
 

@@ -34,6 +34,7 @@ class PosteriorMean:
     Attributes
     ----------
     names : tuple of str
+        One for each coefficient, intercept first.
     coef : ndarray
         The posterior mean.
     mc_error : ndarray
@@ -41,6 +42,7 @@ class PosteriorMean:
     sd : ndarray
         The posterior standard deviation. It assumes the model, which the fit's robust `se` does not.
     prior : str
+        A description of it.
     n_draws : int
     effective_draws : float
         The number of equally weighted draws that the weighted ones are worth.
@@ -101,7 +103,9 @@ def posterior_mean(
     n_draws : int, optional
         By default 20,000, or as few as 2,000 for a large fit.
     seed : int or Generator, optional
+        Pass one to make the result repeat.
     threads : int, optional
+        As in `fit`.
     progress : bool
         Whether long work shows a bar at a terminal.
 

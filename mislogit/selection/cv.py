@@ -66,6 +66,9 @@ class LassoCV:
         The largest lambda within one standard error of that.
     coef, names
         The coefficients at `lambda_1se`, intercept first, and their names.
+    measure : str
+        As asked for.
+    n_folds : int
     """
 
     path: LassoPath
@@ -94,11 +97,25 @@ class LassoCV:
         return at
 
     def coef_at(self, at: str | float) -> Floats:
-        """The coefficients at "min", "1se" or one of `lambdas`."""
+        """The coefficients at one lambda, intercept first.
+
+        Parameters
+        ----------
+        at : {"1se", "min"} or float
+            `lambda_1se`, `lambda_min` or one of `lambdas`.
+        """
         return self.path.coef_at(self._lambda(at))
 
     def predict(self, X: Any, offset: Any = None, *, at: str | float = "1se") -> Floats:
-        """Probabilities for new rows, at "min", "1se" or one of `lambdas`."""
+        """Probabilities for new rows, at one lambda.
+
+        Parameters
+        ----------
+        X, offset
+            As in `Fit.predict`.
+        at : {"1se", "min"} or float
+            `lambda_1se`, `lambda_min` or one of `lambdas`.
+        """
         return self.path.predict(X, offset, at=self._lambda(at))
 
     def to_frame(self, backend: str = "pandas") -> Any:
@@ -107,6 +124,7 @@ class LassoCV:
         return make_frame({**columns, self.measure: self.curve, "se": self.curve_se}, backend)
 
     def summary(self) -> Summary:
+        """The fits at `lambda_min` and `lambda_1se`."""
         rows = [int(np.argmax(self.lambdas == value)) for value in (self.lambda_min, self.lambda_1se)]
         table = {"": ["min", "1se"], "lambda": [format_number(value) for value in self.lambdas[rows]]}
         table["non-zero"] = [f"{count:,}" for count in self.path.n_nonzero[rows]]
@@ -219,6 +237,7 @@ def lasso_cv(
     measure : {"deviance", "brier", "error", "auc"}
         Per person. "error" is the share misclassified at a probability of one half.
     seed : int or Generator, optional
+        For the random folds. Pass one to make the result repeat.
     lambdas, n_lambdas, min_ratio, l1_ratio, standardize, penalty_factor, max_nonzero, tol
         As in `lasso_path`.
     intercept, freq_weights, sampling_weights, trials, offset, event, missing, threads, progress

@@ -45,10 +45,14 @@ class Selection:
         The intercept, then the refitted coefficient of each column of `support`.
     full_coef : ndarray
         The same with a 0 for every other column.
+    deviance : float
+        Of the refit.
     criterion, models
         For sizes 0, 1, ..., not counting kept columns: the least criterion that was met, and its support.
     penalty : float
         What each selected column adds to the criterion.
+    method : str
+        As asked for.
     separated : bool
         Whether the selected columns separate the data, in which case `coef` is Firth's estimate.
     """
@@ -93,6 +97,7 @@ class Selection:
         return make_frame(self._table(), backend)
 
     def summary(self) -> Summary:
+        """The selected columns and their refitted coefficients."""
         columns, size = self._table(), len(self.support) - len(self.models[0])
         labels, cells, previous = [], [], None
         for name, term, value in zip(*columns.values(), strict=True):

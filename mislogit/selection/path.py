@@ -30,6 +30,7 @@ class LassoPath:
     Attributes
     ----------
     lambdas : ndarray
+        The penalties that were fitted.
     coef : ndarray
         One row for each lambda, intercept first, on the scale of the user's columns. It is built on first
         use; `sparse_coef` and `coef_at` avoid that.
@@ -37,6 +38,10 @@ class LassoPath:
         One for each column of `coef`.
     n_nonzero, deviance, deviance_explained : ndarray
         For each lambda. The count leaves out the intercept.
+    null_deviance : float
+        What `deviance_explained` is a share of.
+    l1_ratio : float
+        As asked for.
     stop_reason : str or None
         Why the path has fewer lambdas than were asked for.
     """
@@ -95,14 +100,28 @@ class LassoPath:
         )
 
     def coef_at(self, at: float) -> Floats:
-        """The coefficients at one of `lambdas`."""
+        """The coefficients at one of `lambdas`.
+
+        Parameters
+        ----------
+        at : float
+            That lambda. Nothing is interpolated.
+        """
         coef = np.zeros(self._predictor.intercept + self._predictor.n_columns)
         positions, values = self._entries(self._step_at(at))
         coef[positions] = values
         return coef
 
     def predict(self, X: Any, offset: Any = None, *, at: float | None = None) -> Floats:
-        """Probabilities for new rows: a column for each lambda, or a vector for the lambda `at`."""
+        """Probabilities for new rows: a column for each lambda, or a vector for the lambda `at`.
+
+        Parameters
+        ----------
+        X, offset
+            As in `Fit.predict`.
+        at : float, optional
+            One of `lambdas`.
+        """
         if at is None:
             return self._predictor.probabilities(X, offset, self._steps)
         return self._predictor.probabilities(X, offset, [self._step_at(at)])[:, 0]
@@ -117,6 +136,7 @@ class LassoPath:
         return "Lasso" if self.l1_ratio == 1 else f"Elastic net (l1_ratio {self.l1_ratio:g})"
 
     def summary(self) -> Summary:
+        """The size and the deviance of the fits at up to 12 lambdas."""
         rows = np.unique(np.linspace(0, len(self.lambdas) - 1, SUMMARY_ROWS).round().astype(int))
         table = {
             "lambda": [format_number(value) for value in self.lambdas[rows]],
@@ -200,6 +220,7 @@ def lasso_path(
         Positive, in any order; the result keeps that order. By default `n_lambdas` values, evenly spaced on
         the log scale, from the first that sets every penalised coefficient to 0 down to `min_ratio` times it.
     n_lambdas : int
+        The length of the default sequence.
     min_ratio : float, optional
         By default 0.01 with more columns than rows, and 0.0001 otherwise.
     l1_ratio : float

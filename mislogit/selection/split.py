@@ -43,6 +43,8 @@ class SplitPValues:
     frequency : ndarray
         The share of the splits in which each column passed the screen.
     names : tuple of str
+        The columns.
+    n_splits : int
     """
 
     pvalues: Floats
@@ -64,6 +66,7 @@ class SplitPValues:
         return np.argsort(self.pvalues, kind="stable")[: np.count_nonzero(self.pvalues < below)]
 
     def summary(self) -> Summary:
+        """The columns with the least p-values."""
         rows, names = self._smallest(1)[:SUMMARY_ROWS], self.names
         table = {
             "column": [names[j] for j in rows],
@@ -132,11 +135,13 @@ def split_pvalues(
     X, y
         Predictors and a response, or a formula and a frame.
     n_splits : int
+        The number of random splits.
     keep : name, position, or a sequence or mask of them, optional
         Columns or terms that pass every screen.
     max_size : int, optional
         The most other columns that a screen may pass. By default one for every 20 of the smaller class.
     seed : int or Generator, optional
+        For the splits. Pass one to make the result repeat.
     intercept, freq_weights, sampling_weights, trials, offset, event, missing, threads, progress
         As in `lasso_path`.
 

@@ -49,6 +49,7 @@ class LocalFit(Curve):
         One for each predictor.
     kernel : str
     degree : int
+        Of the local polynomial.
     """
 
     degree: int

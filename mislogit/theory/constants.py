@@ -111,6 +111,7 @@ def highdim_constants(
     InputError
         `kappa` is past `existence_boundary`, and `shrinkage` is 1.
     ConvergenceError
+        No root of the equations was found.
 
     Examples
     --------
@@ -151,6 +152,10 @@ def existence_boundary(gamma: float = 0.0, intercept: float | None = 0.0, link: 
     intercept : float
         The true intercept for centred predictors.
     link : {"logit", "probit"}
+
+    Returns
+    -------
+    float
 
     Examples
     --------
