@@ -23,6 +23,7 @@ cdef int load() except -1:
         find(cython_blas, "dtrsm", &dtrsm)
         find(cython_blas, "dsyrk", &dsyrk)
         find(cython_lapack, "dpotrf", &dpotrf)
+        find(cython_lapack, "dsyevd", &dsyevd)
         find(cython_lapack, "dlauum", &dlauum)
         loaded = True
     return 0

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mislogit._core import links, products
+from mislogit._core.hat_blocks import FULL_LEVERAGE
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats
 from mislogit.model import degrees
-from mislogit.model.clusters import Clusters, Spectra, count_clusters
+from mislogit.model.clusters import Clusters, count_clusters
 from mislogit.model.covariance import LEVERAGE_POWERS, Covariance, small_sample_factor
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
@@ -21,14 +22,12 @@ class ClusterScores:
     """
 
     def __init__(self, model: Model, estimate: Estimate, factor: Floats | None = None) -> None:
-        self.model, self.eta = model, model.predictor(estimate.theta)
+        self.model, self.eta, sweep = model, model.predictor(estimate.theta), model.sweep()
         _, scores, _, information, skew = links.terms(model.link, self.eta, model.problem.y, model.weights)
         # The estimate's own factor is from before the last step, and would blur a leverage of 1.
-        self.factor = (
-            cholesky_factor(products.gram(model.sweep(), information))[0] if factor is None else factor
-        )
+        self.factor = cholesky_factor(products.gram(sweep, information))[0] if factor is None else factor
         root = inverse_factor(self.factor)
-        self.leverage = information * products.quadratic(model.sweep(), root)
+        self.leverage = information * products.quadratic(sweep, root)
         if model.firth:
             scores = scores + 0.5 * self.leverage * skew
         self.clusters = Clusters(model, information, scores, root)
@@ -69,27 +68,25 @@ def cluster_sums(
     model, power = rows.model, LEVERAGE_POWERS[kind]
     clusters, k = rows.clusters, model.design.k
     leverage = clusters.totals(rows.leverage)
-    # Uncorrected sandwiches need eigenvalues only to find a leverage of 1.
-    heavy = leverage >= (degrees.LIGHT if power else degrees.FULL)
-    people = clusters.sizes if model.problem.counts is None else clusters.totals(model.problem.counts)
-    average = np.where(heavy, 0, leverage / people.clip(1, k))
-    meat = clusters.score_products(np.flatnonzero(~heavy), (1 - average) ** -power)
+    # Uncorrected sandwiches need a cluster's own block only to find a leverage of 1.
+    heavy = leverage >= (degrees.LIGHT if power else FULL_LEVERAGE)
+    meat = np.zeros((k, k))
+    if not heavy.all():
+        people = clusters.sizes if model.problem.counts is None else clusters.totals(model.problem.counts)
+        average = np.where(heavy, 0, leverage / people.clip(1, k))
+        meat = clusters.score_products(np.flatnonzero(~heavy), (1 - average) ** -power)
 
     effects = unit_effects(estimate)
     tally = degrees.HeavyVariance(variability, effects) if variability and variability.heavy else None
-    scores, alone = [], []
-    for spectra in clusters.spectra(np.flatnonzero(heavy)):
-        scores.append(_corrected_scores(spectra, power))
-        alone.append(spectra.vectors[spectra.values >= degrees.FULL])
+    alone = []
+    for blocks in clusters.blocks(heavy.nonzero()[0], power, tally.whitened if tally else effects[:, :0]):
+        scores = blocks.scores @ rows.factor
+        meat += scores.T @ scores
+        alone += blocks.alone
         if tally:
-            tally.add(spectra)
-        if sum(map(len, scores)) >= k:  # adding them one by one would cost k x k each time
-            meat += _squares(scores, rows.factor)
-            scores = []
-    if scores:
-        meat += _squares(scores, rows.factor)
+            tally.add(blocks)
     variance = degrees.coefficient_variance(variability, effects) if variability else 0.0
-    return ClusterSums(meat, [*filter(len, alone)], variance, tally)
+    return ClusterSums(meat, alone, variance, tally)
 
 
 def covariance_from(
@@ -115,20 +112,3 @@ def covariance_from(
         if covariance.blind is not None:
             covariance.df[np.isnan(covariance.errors())] = np.nan
     return covariance
-
-
-def _corrected_scores(spectra: Spectra, power: int) -> Floats:
-    """(I - B)^(-power/2) times each score, for the cluster's leverage matrix B, where that exists."""
-    if not power:
-        return spectra.scores
-    full = spectra.values >= degrees.FULL
-    rest = np.sqrt(np.where(full, 1, 1 - spectra.values))
-    # (rest^-power - 1) / value, without the cancellation at small values
-    gain = np.where(full, -1, 1 / (rest * (1 + rest)) if power == 1 else 1 / rest**2)
-    loads = gain * (spectra.vectors @ spectra.scores[..., None])[..., 0]
-    return spectra.scores + (loads[:, None] @ spectra.vectors)[:, 0]
-
-
-def _squares(whitened: list[Floats], factor: Floats) -> Floats:
-    scores = np.concatenate(whitened) @ factor
-    return scores.T @ scores

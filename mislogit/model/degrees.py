@@ -14,11 +14,10 @@ from mislogit._core import links, products
 from mislogit._core.groups import fourth_moments
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats, Indices
-from mislogit.model.clusters import Clusters, Spectra, select_rows
-from mislogit.model.model import CHUNK_ENTRIES, Model, chunks
+from mislogit.model.clusters import Blocks, Clusters, select_rows
+from mislogit.model.model import Model, chunks
 
-LIGHT = 0.02  # a cluster with less total leverage than this needs no eigenvalues
-FULL = 1 - 1e-7  # a leverage past this is 1
+LIGHT = 0.02  # a cluster with less total leverage than this is corrected by its mean leverage
 SKETCH_ROWS = 1024
 
 
@@ -75,9 +74,10 @@ def cluster_variability(
         scale = clusters.totals(information * sampling) / np.maximum(size, 1e-300)
         second = information * scale[codes]
         spread = products.gram(model.sweep(), second)
-    # Cauchy-Schwarz bounds a light cluster's squared variance by a sum over its rows.
-    fourth += np.where(total < LIGHT, 2 * total, 0)[codes] * second * second / np.maximum(leverage, 1e-300)
-    ids, heavy = np.flatnonzero(total >= LIGHT), None
+    ids, heavy = (total >= LIGHT).nonzero()[0], None
+    if len(ids) < len(total):
+        # Cauchy-Schwarz bounds a light cluster's squared variance by a sum over its rows.
+        fourth += np.where(total < LIGHT, 2 * total, 0)[codes] * second**2 / np.maximum(leverage, 1e-300)
     if len(ids) or part:
         sized = products.gram(model.sweep(), second * size[codes])
         heavy = HeavyClusters(clusters, ids, factor, scale, size, sized)
@@ -95,7 +95,7 @@ class HeavyVariance:
         self.heavy, self.joint, self.whitened = variability.heavy, joint, variability.heavy.factor @ effects
         self.effects = effects
         self.total = self._pooled(variability.spread)
-        length = np.einsum("km,km->m", self.whitened, self.whitened) + 1e-300
+        length = np.vecdot(self.whitened.T, self.whitened.T) + 1e-300
         self.length = length.sum(keepdims=True) if joint else length
         self.sums = np.zeros((8, len(self.total)))
 
@@ -103,31 +103,21 @@ class HeavyVariance:
         each = quadratic_forms(matrix, self.effects)
         return each.sum(keepdims=True) if self.joint else each
 
-    def add(self, spectra: Spectra) -> None:
-        count, rank, k = spectra.vectors.shape
-        scale, size = self.heavy.sampling[spectra.ids, None], self.heavy.size[spectra.ids]
-        values = np.where(spectra.values < FULL, spectra.values, 0)
-        weights = (1 - values[:, None]) ** -np.array([[0], [0.5], [1]])
-        powers, width = size ** np.arange(3)[:, None], self.whitened.shape[1]
-        step = width if self.joint else max(64, CHUNK_ENTRIES // (8 * count * rank))
-        for start in range(0, width, step):
-            part = slice(start, start + step)
-            loads = (spectra.vectors.reshape(-1, k) @ self.whitened[:, part]).reshape(count, rank, -1)
-            if self.joint:
-                own, corrected, inflated = (weights @ (loads * loads).sum(2, keepdims=True)).swapaxes(0, 1)
-                block = loads.mT @ loads if width < rank else loads @ loads.mT
-                variance = own * own + (block * block).sum((1, 2))[:, None]
-            else:
-                own, corrected, inflated = (weights @ np.square(loads, out=loads)).swapaxes(0, 1)
-                variance = 2 * own * own
-            # How far the cluster moves the fit, and so the other residuals: along the contrast, and across.
-            along = corrected * corrected / self.length[part]
-            across = np.maximum(inflated - own - along, 0)
-            moves = np.stack([own, along, across]) * scale
-            sums = self.sums[:, part]
-            sums[:3] += powers @ (variance * scale**2)
-            sums[3:6] += (moves * moves).sum(1)
-            sums[6:] += moves[1:].sum(1)
+    def add(self, blocks: Blocks) -> None:
+        scale, size = self.heavy.sampling[blocks.ids, None], self.heavy.size[blocks.ids]
+        own, inflated = blocks.own, blocks.inflated
+        if blocks.overlap is None:
+            variance = 2 * own * own
+        else:
+            own, inflated = own.sum(1, keepdims=True), inflated.sum(1, keepdims=True)
+            variance = own * own + blocks.overlap[:, None]
+        # How far the cluster moves the fit, and so the other residuals: along the contrast, and across.
+        # The first is exact if the contrast meets one leverage, and right to first order otherwise.
+        along = own * inflated / self.length
+        moves = np.array([own, along, np.maximum(inflated - own - along, 0)]) * scale
+        self.sums[:3] += size ** np.arange(3)[:, None] @ (variance * scale**2)
+        self.sums[3:6] += (moves * moves).sum(1)
+        self.sums[6:] += moves[1:].sum(1)
 
     def result(self, meat: Floats) -> Floats:
         plain, by_size, by_square, squares, along_squares, across_squares, along, across = self.sums
@@ -143,7 +133,7 @@ class HeavyVariance:
 
 
 def quadratic_forms(matrix: Floats, columns: Floats) -> Floats:
-    return np.einsum("km,km->m", matrix @ columns, columns)
+    return np.vecdot(matrix.dot(columns).T, columns.T)
 
 
 def satterthwaite(variability: Variability, effects: Floats, variance: Floats) -> Floats:
@@ -187,8 +177,8 @@ def _heavy_variance(variability: Variability, effects: Floats, meat: Floats, joi
     if variability.heavy is None:
         return 0.0
     variance = HeavyVariance(variability, effects, joint)
-    for spectra in variability.heavy.clusters.spectra(variability.heavy.ids):
-        variance.add(spectra)
+    for blocks in variability.heavy.clusters.blocks(variability.heavy.ids, 0, variance.whitened, joint):
+        variance.add(blocks)
     return variance.result(meat)
 
 

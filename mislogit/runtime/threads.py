@@ -30,7 +30,7 @@ def _blas_libraries() -> Any:
     import scipy.linalg  # noqa: F401  (the controller sees only libraries that are already loaded)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 class _SerialBlas:
@@ -39,26 +39,33 @@ class _SerialBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._limit: Any = None
+        self._counts: list[int] = []
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit = _blas_libraries().limit(limits=1)
+                # The controller's own `limit` also describes each library, which a small fit notices.
+                self._counts = [library.get_num_threads() for library in _blas_libraries()]
+                for library in _blas_libraries():
+                    library.set_num_threads(1)
             self._users += 1
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limit.restore_original_limits()
+                self._restore()
+
+    def _restore(self) -> None:
+        for library, count in zip(_blas_libraries(), self._counts, strict=True):
+            library.set_num_threads(count)
 
     def reset_in_child(self) -> None:
         """The threads that held the lock or the limit do not exist after `fork`."""
         self._lock = threading.Lock()
         if self._users:
             self._users = 0
-            self._limit.restore_original_limits()
+            self._restore()
 
 
 serial_blas = _SerialBlas()

@@ -33,6 +33,16 @@ def test_matches_the_hat_matrix_formulas(cov, power):
     assert (fit.df is None) == (cov != "robust")
 
 
+@pytest.mark.parametrize("share", [0.5, 0.95, 0.9999])
+@pytest.mark.parametrize("cov", ["hc2", "hc3"])
+def test_a_cluster_that_nearly_owns_a_column_is_exact(share, cov):
+    X, y, g = data(UNEQUAL)
+    X[:, 2] *= np.where(g == 14, 1, np.sqrt((1 - share) / share * 51 / len(y)))
+    fit = ml.fit(X, y, cluster=g, cov=cov)
+    expected = baseline.covariance(X, y, fit.coef, g, int(cov[-1]) - 1)
+    assert_allclose(fit.se, np.sqrt(expected.diagonal()), 1e-6)
+
+
 def test_hc1_has_both_factors():
     X, y, g = data(UNEQUAL)
     hc0, hc1 = (ml.fit(X, y, cluster=g, cov=cov).cov for cov in ("hc0", "hc1"))
@@ -82,6 +92,13 @@ def test_storage_and_chunking_do_not_matter(sizes, levels, monkeypatch):
         fit = ml.fit(other, y, cluster=g)
         assert_allclose(fit.se, dense.se, 1e-6)
         assert_allclose(fit.df, dense.df, 1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32])
+def test_narrow_types_are_gathered_like_doubles(dtype):
+    X, y, g = data([*UNEQUAL, *[1] * 600])
+    X = np.round(3 * X)
+    assert_allclose(ml.fit(X.astype(dtype), y, cluster=g).cov, ml.fit(X, y, cluster=g).cov, 1e-9)
 
 
 def test_labels_units_and_the_scale_of_weights_do_not_matter():

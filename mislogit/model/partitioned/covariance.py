@@ -13,7 +13,6 @@ from mislogit.data.matrix import read_matrix
 from mislogit.data.partitions import Partitions, partitions_of
 from mislogit.errors import InputError
 from mislogit.model import clustered, degrees
-from mislogit.model.clusters import MANY_CLUSTERS
 from mislogit.model.covariance import LEVERAGE_POWERS, Covariance, robust_kind, small_sample_factor
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model, blas_limit, make_design
@@ -29,7 +28,7 @@ def _fisher_factor(model: RemoteModel, theta: Floats) -> Floats:
 
 def remote_covariance(model: RemoteModel, estimate: Estimate, kind: str) -> tuple[Covariance, int | None]:
     """The covariance, and the number of clusters."""
-    if model.survey.clusters:
+    if model.survey.clustered:
         return _cluster_covariance(model, estimate, kind)
     if kind == "model":
         fisher = model.link == "logit" or model.firth
@@ -91,7 +90,6 @@ def _cluster_sums(
     estimate: Estimate,
     factor: Floats,
     kind: str,
-    many: bool,
     index: int,
     table: Any,
 ) -> Any:
@@ -104,7 +102,6 @@ def _cluster_sums(
     model = Model(problem, make_design(X, scaling=estimate.scaling), link, firth=firth)
     with blas_limit(estimate.scaling.width):
         rows = clustered.ClusterScores(model, estimate, factor)
-        rows.clusters.many = many
         variability = rows.variability(part=True) if kind == "robust" else None
         sums = clustered.cluster_sums(rows, estimate, kind, variability)
     count = np.count_nonzero(np.bincount(codes, model.weights))
@@ -122,8 +119,8 @@ def _cluster_sums(
 
 
 def _cluster_covariance(model: RemoteModel, estimate: Estimate, kind: str) -> tuple[Covariance, int]:
-    factor, many = _fisher_factor(model, estimate.theta), len(model.survey.clusters) > MANY_CLUSTERS
-    job = partial(_cluster_sums, model.problem, model.link, model.firth, estimate, factor, kind, many)
+    factor = _fisher_factor(model, estimate.theta)
+    job = partial(_cluster_sums, model.problem, model.link, model.firth, estimate, factor, kind)
     count, meat, alone, *robust = _by_cluster(model).sum(job, "clusters")
     if count < 2:
         raise InputError("There is only one cluster. Check the labels, or leave out cluster=.")

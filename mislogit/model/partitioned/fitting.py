@@ -48,14 +48,14 @@ def fit_partitioned(
     sampled, covariance, n_clusters = per_row["sampling_weights"] is not None, None, None
     with blas_limit(model.design.k):
         run, separation = estimate_model(model, method == "auto", drop, tol, max_iter, searches=ON_WORKERS)
-        model, estimate, pseudo = remote(run.model), read_estimate(run), sampled or bool(found.clusters)
+        model, estimate, pseudo = remote(run.model), read_estimate(run), sampled or found.clustered
         sandwich = needs_sandwich(cov, model.firth, pseudo)
         if sandwich and model.firth:
             separation = separation or examine(model, estimate.theta)
             refuse_separated_sandwich(separation, pseudo)
         if cov is not None:
             covariance, n_clusters = remote_covariance(model, estimate, cov if sandwich else "model")
-        elif found.clusters:
+        elif found.clustered:
             n_clusters = remote_covariance(model, estimate, "hc0")[1]
     solution = RemoteSolution(
         None,

@@ -108,7 +108,7 @@ class RemoteModel(Model):
 def remote_model(parts: Partitions, reader: Reader, survey: Survey, link: str, firth: bool) -> RemoteModel:
     X = np.zeros((0, len(reader.encoding.names)), survey.dtype)
     problem = Problem(X, np.zeros(0), reader.encoding, reader.intercept, reader.event)
-    if survey.clusters:
+    if survey.clustered:
         problem.labels["cluster"] = np.zeros(0, np.intp)
     design = make_design(X, scaling=survey.scaling)
     return RemoteModel(problem, design, link, 1, firth, parts=parts, reader=reader, survey=survey)

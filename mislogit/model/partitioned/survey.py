@@ -10,7 +10,6 @@ from mislogit._core.scaling import Scaling
 from mislogit._types import Floats, Indices
 from mislogit.data.partitions import Partitions, naming_partition
 from mislogit.errors import InputError
-from mislogit.model.clusters import MANY_CLUSTERS
 from mislogit.model.model import Model, blas_limit, make_design
 from mislogit.model.partitioned.reader import Reader
 from mislogit.model.solver import MAX_COLUMNS, run_newton
@@ -35,7 +34,7 @@ class Survey:
     scaling: Any = None
     dtype: Any = None
     guess: Floats | None = None  # of the user's coefficients
-    clusters: frozenset[int] = frozenset()  # enough of them to tell whether there are many
+    clustered: bool = False
 
 
 def _survey_one(reader: Reader, link: str, rehearsed: set[int], index: int, *blocks: Any) -> Survey:
@@ -53,8 +52,7 @@ def _survey_one(reader: Reader, link: str, rehearsed: set[int], index: int, *blo
     found.unit = weights.min(initial=np.inf, where=weights > 0)
     if problem.offset is not None:
         found.offsets = np.einsum("i,i", weights, problem.offset)
-    if "cluster" in problem.labels:
-        found.clusters = frozenset(np.unique(problem.labels["cluster"])[: MANY_CLUSTERS + 1].tolist())
+    found.clustered = "cluster" in problem.labels
     if index in rehearsed and found.used >= REHEARSAL_ROWS:
         share = found.events / found.total
         if min(share, 1 - share) * found.used >= ROWS_A_COLUMN * model.design.k:
@@ -95,7 +93,7 @@ def survey(parts: Partitions, reader: Reader, link: str) -> Survey:
         raise InputError("The response has only one class among the rows with positive weight.")
     whole.scaling = _common_scaling([part.scaling for part in each])
     whole.dtype = np.float32 if any(part.dtype == np.float32 for part in each) else np.float64
-    whole.clusters = frozenset().union(*(part.clusters for part in each))
+    whole.clustered = any(part.clustered for part in each)
     guesses = [part.guess for part in each if part.guess is not None]
     whole.guess = np.mean(guesses, axis=0) if guesses else None
     reader.screened = True
