@@ -86,8 +86,14 @@ def short(name):
     return name.removeprefix("mislogit.")
 
 
+def heading(name, value):
+    """Anchors ignore case, so a class is marked to keep `Fit` apart from `fit`."""
+    return f"{'class ' * inspect.isclass(value)}`{short(name)}`"
+
+
 def link(name, value):
-    return f"[`{short(name)}`]({page_of(value)}.md#{short(name).lower().replace('.', '')})"
+    anchor = re.sub("[`.]", "", heading(name, value)).lower().replace(" ", "-")
+    return f"[`{short(name)}`]({page_of(value)}.md#{anchor})"
 
 
 def signature(name, function):
@@ -132,7 +138,7 @@ def listed_attributes(doc):
 
 def entry(name, value, links):
     doc = parse(value)
-    yield f"## `{short(name)}`"
+    yield f"## {heading(name, value)}"
     if inspect.isfunction(value) or doc["Parameters"]:
         yield signature(name, value)
     if inspect.isfunction(value):

@@ -95,7 +95,7 @@ def anchors_of(page):
     """As git hosts make them from the headings."""
     tokens = tokens_of(page)
     titles = [tokens[i + 1].content for i, token in enumerate(tokens) if token.type == "heading_open"]
-    return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
+    return [re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
@@ -106,7 +106,7 @@ def test_links_resolve(page):
     for link in sorted(link for link in links if "://" not in link):
         path, _, anchor = link.partition("#")
         target = (page.parent / path).resolve() if path else page
-        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+        if not target.exists() or (anchor and anchors_of(target).count(anchor) != 1):
             broken.append(link)
     assert not broken
 
