@@ -1,13 +1,14 @@
 """`Fits`."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mislogit._core import settle
-from mislogit._types import Floats
+from mislogit._types import Floats, Indices
 from mislogit.batch.problems import Problems
 from mislogit.batch.status import count_statuses, status_names
 from mislogit.errors import InputError
@@ -15,7 +16,7 @@ from mislogit.model.result import Fit
 from mislogit.model.wald import wald_intervals, wald_pvalues
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy, read_only
-from mislogit.report.summary import Summary, format_number
+from mislogit.report.summary import Summary, format_columns, format_list
 from mislogit.runtime.options import check_between
 
 
@@ -53,6 +54,11 @@ class Fits:
         return self._problems.responses.names or tuple(range(len(self)))
 
     @property
+    def dropped_columns(self) -> tuple[str, ...]:
+        """The names of the columns that `collinear="drop"` left out of every fit."""
+        return tuple(name for name in self._problems.shared.encoding.names if name not in self.names)
+
+    @property
     def coef(self) -> Floats:
         """The estimates."""
         return read_only(self._table[0])
@@ -82,7 +88,8 @@ class Fits:
         """Those of `fit`. A Firth fit's take one more fit for each coefficient."""
         pvalues = wald_pvalues(self.coef / self.se, self.df)
         for index in self._penalised():
-            pvalues[index] = self._refit(index).pvalues
+            fit, places = self._refit(index)
+            pvalues[index, places] = fit.pvalues
         return pvalues
 
     def conf_int(self, level: float = 0.95) -> Floats:
@@ -91,18 +98,20 @@ class Fits:
         ends = wald_intervals(self.coef.ravel(), self.se.ravel(), self.df.ravel(), level)
         ends = ends.reshape(*self.coef.shape, 2)
         for index in self._penalised():
-            ends[index] = self._refit(index).conf_int(level)
+            fit, places = self._refit(index)
+            ends[index, places] = fit.conf_int(level)
         return ends
 
     def _penalised(self) -> list[int]:
         code = settle.OK if self.method == "firth" else settle.SEPARATED
         return np.flatnonzero((self._codes == code) & ~np.isnan(self.loglik)).tolist()
 
-    def _refit(self, index: int) -> Fit:
-        fit = Fit(self._problems.solve(index, firth=True))
-        if not (np.abs(fit.coef - self.coef[index]) <= 1e-3 * self.se[index]).all():
+    def _refit(self, index: int) -> tuple[Fit, Indices]:
+        solution = self._problems.solve(index, firth=True)
+        fit, places = Fit(solution), self._problems.places(solution)
+        if not (np.abs(fit.coef - self.coef[index, places]) <= 1e-3 * self.se[index, places]).all():
             raise InputError("The data have changed since these models were fitted. Fit them again.")
-        return fit
+        return fit, places
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """A row for each fit and coefficient, as a "pandas", "polars" or "pyarrow" frame."""
@@ -115,16 +124,17 @@ class Fits:
 
     def summary(self) -> Summary:
         """How each coefficient is spread over the fits that have one."""
-        found, table = ~np.isnan(self.loglik), {}
-        if found.any():
-            coef = self.coef[found]
-            figures = {"mean": coef.mean(axis=0), "median": np.median(coef, axis=0), "sd": coef.std(axis=0)}
+        found, table = ~np.isnan(self.coef), {}
+        if (terms := found.any(axis=0)).any():
+            coef = self.coef[:, terms]
+            figures = {"mean": np.nanmean(coef, 0), "median": np.nanmedian(coef, 0), "sd": np.nanstd(coef, 0)}
             if self._problems.cov is not None:
-                figures["median std err"] = np.median(self.se[found], axis=0)
-            table = {"term": list(self.names)} | {
-                name: [*map(format_number, v)] for name, v in figures.items()
-            }
-        return Summary("Many fits", {"Method": self.method, "Fits": count_statuses(self._codes)}, table)
+                figures["median std err"] = np.nanmedian(self.se[:, terms], axis=0)
+            table = format_columns({"term": [*compress(self.names, terms)]} | figures)
+        facts = {"Method": self.method, "Fits": count_statuses(self._codes)}
+        if dropped := self.dropped_columns:
+            facts["Dropped columns"] = f"{len(dropped):,} collinear: {format_list(dropped)}"
+        return Summary("Many fits", facts, table)
 
     def __repr__(self) -> str:
         return f"Fits({self.method}, {len(self.names):,} coefficients; {count_statuses(self._codes)})"

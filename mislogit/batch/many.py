@@ -10,9 +10,9 @@ from mislogit._core.links import LINKS
 from mislogit._core.many import Stack, fit_each
 from mislogit._types import Floats
 from mislogit.batch.fits import Fits
-from mislogit.batch.problems import Problems, read_design, read_responses
+from mislogit.batch.problems import Problems, read_input
 from mislogit.batch.status import status_of
-from mislogit.errors import CollinearityError, MislogitError, SeparationError
+from mislogit.errors import MislogitError, SeparationError
 from mislogit.model.covariance import LEVERAGE_POWERS, robust_kind
 from mislogit.model.inflation import MANY_SLOPES, is_many
 from mislogit.model.model import Model, blas_limit
@@ -40,6 +40,7 @@ def fit_many(
     offset: Any = None,
     event: Any = None,
     missing: str = "raise",
+    collinear: str = "raise",
     threads: int | None = None,
     progress: bool = True,
 ) -> Fits:
@@ -47,16 +48,21 @@ def fit_many(
 
     Parameters
     ----------
-    X : array-like, sparse matrix or frame
-        The predictors, or a stack of shape (fits, rows, columns).
-    Y : array-like or frame
+    X : array-like, sparse matrix, frame or str
+        The predictors, or a stack of shape (fits, rows, columns). Or a formula such as
+        ``"flu + cough ~ age + C(site)"``, in which "." on the left stands for every other column.
+    Y : array-like, frame or list of str
         One column for each fit. A stack also takes shape (fits, rows), or one response for all its slices.
+        Names refer to a frame `X`. After a formula, the frame.
     method : {"auto", "mle", "firth"}
         Where the data are separated, "auto" gives Firth's estimate and "mle" gives NaN.
     cov : {"robust", "model", "hc0", "hc2", "hc3", None}
         As in `fit`. A Firth fit's standard errors are always the model's.
     missing : {"raise", "drop"}
         "drop" leaves a row out of just the fits in which it is incomplete.
+    collinear : {"raise", "drop"}
+        "drop" leaves out columns that depend on earlier ones. One that does so in only some fits has NaN in
+        those; under "raise" they get the status "collinear".
     link, intercept, freq_weights, offset, event, threads
         As in `fit`, and the same for every fit.
     progress : bool
@@ -75,29 +81,23 @@ def fit_many(
     """
     method, link = check_choice("method", method, ("auto", "mle", "firth")), check_choice("link", link, LINKS)
     cov = check_choice("cov", cov, ("robust", "model", "hc0", "hc2", "hc3", None))
-    drop = check_choice("missing", missing, ("raise", "drop")) == "drop"
+    missing = check_choice("missing", missing, ("raise", "drop"))
+    drop = check_choice("collinear", collinear, ("raise", "drop")) == "drop"
     label, threads = "Fits" if check_flag("progress", progress) else None, count_threads(threads)
-    options = {"intercept": intercept, "freq_weights": freq_weights, "offset": offset, "missing": missing}
-    shared, stack = read_design(X, options)
-    responses = read_responses(Y, X, shared, None if stack is None else len(stack), event, drop)
-    problems = Problems(shared, stack, responses, method, link, cov, drop)
+    shared, stack, responses = read_input(
+        X, Y, event, intercept=intercept, freq_weights=freq_weights, offset=offset, missing=missing
+    )
     model = make_model(replace(shared, y=np.full(len(shared.y), 0.5)), link)
     with blas_limit(model.design.k):
         if stack is None:
-            model = _require_sound_columns(model)
+            model = with_sound_columns(run_newton(model, max_iter=1), drop).model
+        columns = model.scaling.columns
+        problems = Problems(shared, stack, responses, method, link, cov, missing == "drop", drop, columns)
         return _fit_all(problems, model, threads, label)
 
 
-def _require_sound_columns(model: Model) -> Model:
-    try:
-        return with_sound_columns(run_newton(model, max_iter=1), drop=False).model
-    except CollinearityError as error:
-        # The advice names an option that only `fit` has.
-        raise CollinearityError(str(error).replace(', or pass collinear="drop"', "")) from None
-
-
 def _fit_all(problems: Problems, model: Model, threads: int, label: str | None) -> Fits:
-    design, count = model.design, len(problems)
+    design, count, firth = model.design, len(problems), problems.method == "firth"
     idle: list[settle.Settler] = []
     table, loglik, codes = np.empty((3, count, design.k)), np.empty(count), np.empty(count, np.int8)
     contrasts = coefficient_contrasts(design.scaling) if problems.stack is None else np.eye(design.k)
@@ -111,18 +111,14 @@ def _fit_all(problems: Problems, model: Model, threads: int, label: str | None) 
             settler = _make_settler(problems, model)
         part = slice(start, start + size)
         y, weights = problems.block(start, start + size)
-        rows, loglik[part], codes[part] = fit_each(
-            settler, contrasts, y, weights, start, problems.method == "firth"
-        )
+        rows, loglik[part], codes[part] = fit_each(settler, contrasts, y, weights, start, firth)
         table[:, part] = rows.swapaxes(0, 1)
         if problems.may_rescale and design.scaling.slopes >= MANY_SLOPES:
             people = np.full(len(y), model.weights.sum()) if weights is None else weights.sum(axis=1)
             crowded = np.array([is_many(design.scaling.slopes, total) for total in people])
             codes[part][crowded & (codes[part] == settle.OK)] = settle.UNSETTLED
         for index in (start + np.flatnonzero(codes[part] == settle.UNSETTLED)).tolist():
-            table[:, index], loglik[index], codes[index] = _fit_alone(
-                problems, index, problems.method == "firth"
-            )
+            loglik[index], codes[index] = _fit_alone(problems, index, firth, table[:, index])
         idle.append(settler)
 
     parallel_map(work, range(0, count, size), threads, label)
@@ -140,19 +136,21 @@ def _make_settler(problems: Problems, model: Model) -> settle.Settler:
     )
 
 
-def _fit_alone(problems: Problems, index: int, firth: bool) -> tuple[Floats | float, float, int]:
+def _fit_alone(problems: Problems, index: int, firth: bool, rows: Floats) -> tuple[float, int]:
+    """The log-likelihood and the status. The coefficients, errors and degrees of freedom go in `rows`."""
+    rows[:] = np.nan
     try:
         solution = problems.solve(index, firth)
     except SeparationError:
         if problems.method == "mle":
-            return np.nan, np.nan, settle.SEPARATED
-        rows, loglik, status = _fit_alone(problems, index, firth=True)
-        return rows, loglik, settle.SEPARATED if status == settle.OK else status
+            return np.nan, settle.SEPARATED
+        loglik, status = _fit_alone(problems, index, True, rows)
+        return loglik, settle.SEPARATED if status == settle.OK else status
     except MislogitError as error:
-        return np.nan, np.nan, status_of(error)
-    estimate, covariance = solution.estimate, solution.covariance
-    rows = np.full((3, len(estimate.theta)), np.inf)
-    rows[0] = estimate.scaling.to_user(estimate.theta)
+        return np.nan, status_of(error)
+    estimate, covariance, places = solution.estimate, solution.covariance, problems.places(solution)
+    rows[0, places], rows[1:, places] = estimate.scaling.to_user(estimate.theta), np.inf
     if covariance is not None:
-        rows[1], rows[2] = covariance.errors(), np.inf if covariance.df is None else covariance.df
-    return rows, estimate.loglik, settle.OK
+        rows[1, places] = covariance.errors()
+        rows[2, places] = np.inf if covariance.df is None else covariance.df
+    return estimate.loglik, settle.OK

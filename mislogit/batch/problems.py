@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mislogit._core.inputs import is_native
-from mislogit._types import Floats
+from mislogit._types import Floats, Indices
+from mislogit.batch.named import split_frame
 from mislogit.data import Problem, as_problem
 from mislogit.data.column import Column
 from mislogit.data.frame import as_frame
@@ -37,7 +38,9 @@ class Problems:
     method: str
     link: str
     cov: str | None
-    drop: bool
+    drop_rows: bool
+    drop_columns: bool
+    columns: Indices | None  # of the shared design, if some were dropped
 
     def __len__(self) -> int:
         return len(self.responses.values)
@@ -61,21 +64,37 @@ class Problems:
         problem = replace(self.shared, y=y[0], weight=self.shared.weight if weights is None else weights[0])
         if self.stack is not None:
             X = self.stack[index]
-            if self.drop and (absent := np.isnan(X).any(axis=1)).any():
+            if self.drop_rows and (absent := np.isnan(X).any(axis=1)).any():
                 X = np.where(absent[:, None], X[absent.argmin()], X)
                 problem.weight = np.where(absent, 0.0, 1.0 if problem.weight is None else problem.weight)
             problem.X = X
         cov = "model" if firth and self.cov else self.cov
-        solution = solve(make_model(problem, self.link, firth=firth), cov, fall_back=False)
+        solution = solve(
+            make_model(problem, self.link, 1, firth, self.columns), cov, False, self.drop_columns
+        )
         return with_rescaling(solution, demanded=False).shown() if self.may_rescale else solution
 
+    def places(self, solution: Solution) -> Indices:
+        """Where its coefficients stand among those of all fits, since it may have dropped more columns."""
+        own, first = solution.estimate.scaling.columns, int(self.shared.intercept)
+        if own is None:
+            return np.arange(len(solution.estimate.theta))
+        return np.r_[:first, first + (own if self.columns is None else np.searchsorted(self.columns, own))]
 
-def read_design(X: Any, options: dict[str, Any]) -> tuple[Problem, NDArray[Any] | None]:
-    """The shared problem, with zeros for a response, and the stack if X is one."""
-    if isinstance(X, str):
-        raise InputError(
-            "fit_many takes no formula. Pass the predictors as a frame, which gives dummies too."
-        )
+
+def read_input(X: Any, Y: Any, event: Any, **options: Any) -> tuple[Problem, NDArray[Any] | None, Responses]:
+    """The shared problem, with zeros for a response; the stack if X is one; and the responses."""
+    formula, roles = None, (options["freq_weights"], options["offset"])
+    if named := split_frame(X, Y, {name for name in roles if isinstance(name, str)}):
+        formula, X, Y = named
+    shared, stack = (
+        (as_problem(formula, X, response="real", **options), None) if formula else _read_design(X, options)
+    )
+    slices = None if stack is None else len(stack)
+    return shared, stack, _read_responses(Y, X, shared, slices, event, options["missing"] == "drop")
+
+
+def _read_design(X: Any, options: dict[str, Any]) -> tuple[Problem, NDArray[Any] | None]:
     frame, stack = as_frame(X), None
     if frame is None and not is_sparse(X):
         X = to_array(X, "X")
@@ -95,7 +114,7 @@ def _read_stack(X: NDArray[Any]) -> NDArray[Any]:
     return X if is_native(X) else X.astype(np.float64)
 
 
-def read_responses(Y: Any, X: Any, shared: Problem, slices: int | None, event: Any, drop: bool) -> Responses:
+def _read_responses(Y: Any, X: Any, shared: Problem, slices: int | None, event: Any, drop: bool) -> Responses:
     n_rows = len(shared.y) + (0 if shared.dropped_rows is None else len(shared.dropped_rows))
     frame = as_frame(Y)
     if frame is not None:

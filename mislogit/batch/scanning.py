@@ -160,8 +160,7 @@ def _share_frame(
     used += shared
     if not used:
         return None, set()
-    names = [*dict.fromkeys(used)]
-    return Frame(names, lambda j: frame.source(names[j]), frame.n_rows, frame.index), set(names)
+    return frame.subset(used), set(used)
 
 
 def _read_null(source: Candidates, y: Any, covariates: Any, options: dict[str, Any]) -> Problem:

@@ -1,7 +1,7 @@
 """Columns by name from any kind of frame."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -48,6 +48,10 @@ class Frame:
         if position < 0:
             raise InputError(f"The data have duplicate columns named {name!r}. Rename or remove one.")
         return self._fetch(position)
+
+    def subset(self, names: Iterable[str]) -> "Frame":
+        chosen = [*dict.fromkeys(names)]
+        return Frame(chosen, lambda k: self.source(chosen[k]), self.n_rows, self.index)
 
     def column(self, name: str) -> Column:
         return read_column(self.source(name), f"column {name!r}")

@@ -134,8 +134,67 @@ def test_refusals():
         ml.fit_many(X[0], X[1])
     with pytest.raises(ml.CollinearityError):
         ml.fit_many(X[0][:, [0, 0]], Y)
-    with pytest.raises(ml.InputError, match="no formula"):
+    with pytest.raises(ml.InputError, match="needs a frame"):
         ml.fit_many("y ~ x", Y)
+
+
+def named_problems():
+    X, Y = problems(count=3)
+    frame = pd.DataFrame(X[0], columns=[*"uvw"]).assign(site=[*"abc"] * 20, people=[1, 2] * 30)
+    return frame.assign(flu=Y[0], cough=np.where(Y[1], "yes", "no"), **{"sore throat": Y[2]})
+
+
+@pytest.mark.parametrize("right", ["u + v + w + site", "0 + u * v + I(w**2) + C(site)", "."])
+def test_a_formula_gives_the_fits_of_single_formulas(right):
+    frame, names = named_problems(), ("flu", "cough", "sore throat")
+    frame.loc[3, "u"] = frame.loc[5, "flu"] = np.nan
+    options = {"freq_weights": "people", "missing": "drop"}
+    for left in ["flu + cough + `sore throat`", "."][: 1 + (right != ".")]:
+        fits = ml.fit_many(f"{left} ~ {right}", frame, **options)
+        assert fits.responses == names
+        for i, name in enumerate(names):
+            one = ml.fit(f"`{name}` ~ {right}", frame.drop(columns=[*{*names} - {name}]), **options)
+            assert fits.names == one.names
+            np.testing.assert_allclose([fits.coef[i], fits.se[i]], [one.coef, one.se], 1e-5)
+
+
+def test_responses_by_name():
+    frame = named_problems()
+    names = ["cough", "flu"]
+    expected = ml.fit_many(frame.drop(columns=names), frame[names])
+    np.testing.assert_array_equal(ml.fit_many(frame, names).coef, expected.coef)
+    assert ml.fit_many(frame, "flu").responses == ("flu",)
+    assert ml.fit_many(frame[["u"]], frame["cough"].tolist()).status.tolist() == ["ok"]
+    for formula, message in {
+        "flu + u ~ u": "also among",
+        "flu + flue ~ u": "no column 'flue'",
+        "I(u > 0) ~ v": "must be a column",
+        ". ~ .": "Write",
+        "u": "Write",
+        ". ~ u": "two classes",
+    }.items():
+        with pytest.raises(ml.InputError, match=message):
+            ml.fit_many(formula, frame)
+
+
+@pytest.mark.parametrize("method", ["auto", "firth"])
+def test_collinear_columns_are_dropped_as_in_fit(method):
+    X, Y = problems(count=3)
+    shared = np.c_[X[0][:, [0, 0, 1]], np.arange(60) < 12, X[0][:, 2]]
+    Y[1, :12] = np.nan  # which leaves the dummy constant in this fit
+    X[2, :, 1] = 2 * X[2, :, 0]
+    options = {"method": method, "missing": "drop", "collinear": "drop"}
+    for given, designs, dropped in (shared, [shared] * 3, ("x1",)), (X, X, ()):
+        fits = ml.fit_many(given, Y.T, **options)
+        assert fits.dropped_columns == dropped
+        assert np.isnan(fits.coef).sum() == 1
+        assert "nan" not in str(fits.summary())
+        for i, design in enumerate(designs):
+            one = ml.fit(design, Y[i], **options)
+            places = [*map(fits.names.index, one.names)]
+            np.testing.assert_allclose(fits.coef[i, places], one.coef, atol=1e-5)
+            np.testing.assert_allclose(fits.pvalues[i, places], one.pvalues, atol=1e-5)
+            np.testing.assert_allclose(fits.conf_int()[i, places], one.conf_int(), atol=1e-4)
 
 
 def test_many_predictors_are_rescaled_as_in_fit():
