@@ -7,6 +7,10 @@ project(
 py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
 
+if host_machine.system() == 'windows'
+  add_project_arguments('-D_USE_MATH_DEFINES', language: 'c')  # for M_PI
+endif
+
 subdir('src/simd')
 subdir('mislogit/_core')
 

@@ -1,6 +1,6 @@
 """The choice of instruction set."""
 
-cdef extern from "simd/paths.h":
+cdef extern from "simd/cpu.h":
     int best_path()
 
 cdef tuple NAMES = ("baseline", "avx2", "avx512")

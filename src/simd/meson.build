@@ -9,12 +9,21 @@ simd_sources = files(
 )
 
 # Never -ffast-math: it turns on flush-to-zero for the whole process.
-math_args = cc.get_supported_arguments('-fno-trapping-math', '-fno-math-errno', '-ffp-contract=fast')
+gnu = cc.get_id() == 'clang-cl' ? '/clang:' : ''
+math_args = cc.get_supported_arguments(gnu + '-fno-trapping-math', gnu + '-fno-math-errno', gnu + '-ffp-contract=fast')
+
+if cc.get_id() == 'msvc'
+  warning('MSVC cannot compile the vector kernels, so fits will be slower. Set CC=clang-cl to have them.')
+endif
 
 simd_paths = {'baseline': []}
 simd_args = []
 avx2_args = ['-mavx2', '-mfma']
-avx512_args = avx2_args + ['-mavx512f', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512']
+if host_machine.system() == 'windows' and cc.get_id() == 'gcc'
+  # MinGW's GCC spills vectors with aligned moves to a stack that it does not align (GCC bug 54412).
+  avx2_args += '-Wa,-muse-unaligned-vector-move'
+endif
+avx512_args = avx2_args + ['-mavx512f', '-mavx512dq', '-mavx512vl', gnu + '-mprefer-vector-width=512']
 if host_machine.cpu_family() == 'x86_64' and cc.has_multi_arguments(avx512_args)
   simd_paths += {'avx2': avx2_args, 'avx512': avx512_args}
   simd_args += '-DSIMD_X86'

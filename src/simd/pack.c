@@ -28,7 +28,7 @@ static void column(int type, const char *restrict x, ptrdiff_t stride, ptrdiff_t
     }
 }
 
-#ifdef __AVX2__
+#if defined(__AVX2__) && LANES > 1
 #include <immintrin.h>
 
 /* Four adjacent values of one row */

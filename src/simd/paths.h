@@ -17,21 +17,10 @@ enum { PATH_BASELINE, PATH_AVX2, PATH_AVX512 };
     static inline const Type *name(int path) {                                                        \
         return path == PATH_AVX512 ? &name##_avx512 : path == PATH_AVX2 ? &name##_avx2 : &name##_baseline; \
     }
-
-static inline int best_path(void) {
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return PATH_BASELINE;
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                   __builtin_cpu_supports("avx512vl")
-               ? PATH_AVX512
-               : PATH_AVX2;
-}
 #else
 #define SIMD_DECLARE(Type, name)       \
     extern const Type name##_baseline; \
     static inline const Type *name(int path) { return (void)path, &name##_baseline; }
-
-static inline int best_path(void) { return PATH_BASELINE; }
 #endif
 
 #endif

@@ -4,7 +4,18 @@
 
 #include <string.h>
 
-#if defined(__GNUC__)
+/* clang-cl has GCC's extensions without its macro. MSVC has none, and works on one double at a time. */
+#if defined(__GNUC__) || defined(__clang__)
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define LANES 1
+#define INLINE static __forceinline
+#define UNROLL
+#define PREFETCH(address) ((void)0)
+#endif
+
 #ifndef LANES
 #if defined(__AVX512F__)
 #define LANES 8
@@ -14,16 +25,11 @@
 #define LANES 2
 #endif
 #endif
+
+#if LANES > 1
 typedef double vec __attribute__((vector_size(8 * LANES)));
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 32")
-#define PREFETCH(address) __builtin_prefetch(address)
 #else
-#define LANES 1
 typedef double vec;
-#define INLINE static __forceinline
-#define UNROLL
-#define PREFETCH(address) ((void)0)
 #endif
 
 INLINE vec load(const double *from) {
@@ -38,7 +44,7 @@ INLINE void store(double *to, vec v) { memcpy(to, &v, sizeof v); }
 INLINE vec splat(double x) { return x - (vec){0}; }
 
 /* Stops the compiler from loading `v` again at each use, which would leave a kernel waiting on loads. */
-#if defined(__GNUC__) && defined(__AVX2__) && (LANES == 4 || defined(__AVX512F__))
+#if (LANES == 4 && defined(__AVX2__)) || (LANES == 8 && defined(__AVX512F__))
 #define KEEP_IN_REGISTER(v) __asm__("" : "+v"(v))
 #else
 #define KEEP_IN_REGISTER(v) ((void)0)
