@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from mislogit.smoothing.ratio import DensityRatioFit, density_ratio_fit
     from mislogit.theory.constants import HighDimConstants, existence_boundary, highdim_constants
 
-__version__ = "0.1.0"
+__version__: str
 
 __all__ = [
     "Bootstrap",
@@ -152,6 +152,10 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib import metadata
+
+        return next((found.version for found in metadata.distributions(name="mislogit")), "0+uninstalled")
     if name == "responses":
         return import_module("mislogit.responses")
     for module, names in _LAZY.items():

@@ -78,18 +78,40 @@ numpy_dep = declare_dependency(
 )
 
 checked = get_option('bounds_checks') ? 'True' : 'False'
-directives = f'boundscheck=@checked@,initializedcheck=@checked@,wraparound=False,cdivision=True,auto_pickle=False'
+directives = f'boundscheck=@checked@,initializedcheck=@checked@,wraparound=False,cdivision=True'
+directives += ',auto_pickle=False,binding=False'
+cython = meson.get_compiler('cython').cmd_array()
 
-foreach name : modules
-  generated = custom_target(
-    input: src / name + '.pyx',
-    output: name + '.c',
-    depfile: name + '.c.dep',
-    depends: declarations,
+# Cython's support code, most of it for memoryviews, is compiled once here and not into every module.
+generated = {
+  'cython_support': custom_target(
+    output: 'cython_support.c',
     command: [
-      meson.get_compiler('cython').cmd_array(), '-3', '--depfile', '--fast-fail', '-X', directives,
-      '--module-name', 'mislogit._core.' + name, '-I', meson.project_build_root(), '@INPUT@', '-o', '@OUTPUT@',
+      cython, 'generate-shared', '-X', directives, '--module-name', 'mislogit._core.cython_support', '@OUTPUT@',
     ],
+  ),
+}
+foreach name : modules
+  generated += {
+    name: custom_target(
+      input: src / name + '.pyx',
+      output: name + '.c',
+      depfile: name + '.c.dep',
+      depends: declarations,
+      command: [
+        cython, '-3', '--depfile', '--fast-fail', '-X', directives, '--shared', 'mislogit._core.cython_support',
+        '--module-name', 'mislogit._core.' + name, '-I', meson.project_build_root(), '@INPUT@', '-o', '@OUTPUT@',
+      ],
+    ),
+  }
+endforeach
+
+foreach name, source : generated
+  py.extension_module(
+    name, source,
+    dependencies: [numpy_dep, simd_dep],
+    limited_api: get_option('abi3') ? '3.11' : '',
+    install: true,
+    subdir: 'mislogit/_core',
   )
-  py.extension_module(name, generated, dependencies: [numpy_dep, simd_dep], install: true, subdir: 'mislogit/_core')
 endforeach
