@@ -5,13 +5,21 @@ from libc.string cimport memcpy
 
 np.import_array()
 
+cdef extern from "fence.h":
+    enum: FENCE_PADDING
+    void fence(double* first, double* last)
+
 
 cdef double* zeros(list owner, Py_ssize_t length) except NULL:
     """Zeroed doubles that start on a cache line, and live as long as `owner`."""
-    cdef np.npy_intp padded = length + 8
+    cdef np.npy_intp padded = length + 8 + FENCE_PADDING
     cdef np.ndarray array = np.PyArray_ZEROS(1, &padded, np.NPY_DOUBLE, False)
     owner.append(array)
-    return <double*>((<size_t>np.PyArray_DATA(array) + 63) & ~<size_t>63)
+    cdef double* block = <double*>np.PyArray_DATA(array)
+    cdef double* start = <double*>((<size_t>block + 63) & ~<size_t>63)
+    fence(block, start)
+    fence(start + length, block + padded)
+    return start
 
 
 cdef double* borrow(array, Py_ssize_t length) except? NULL:
