@@ -10,7 +10,7 @@ static void eliminate(ptrdiff_t n, const double *column, const double *column_no
         double value = column[i] - ratio * lead[i];
         double noise = column_noise[i] + fabs(ratio) * lead_noise[i] + ratio_noise * fabs(lead[i]) +
                        2 * DBL_EPSILON * fabs(value);
-        out[i] = (fabs(value) > noise) | (lead[i] == 0) ? value : 0;
+        out[i] = ((fabs(value) > noise) | (lead[i] == 0)) ? value : 0;
         out_noise[i] = noise;
     }
 }

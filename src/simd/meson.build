@@ -19,12 +19,10 @@ endif
 simd_paths = {'baseline': []}
 simd_args = []
 avx2_args = ['-mavx2', '-mfma']
-if host_machine.system() == 'windows' and cc.get_id() == 'gcc'
-  # MinGW's GCC spills vectors with aligned moves to a stack that it does not align (GCC bug 54412).
-  avx2_args += '-Wa,-muse-unaligned-vector-move'
-endif
 avx512_args = avx2_args + ['-mavx512f', '-mavx512dq', '-mavx512vl', gnu + '-mprefer-vector-width=512']
-if host_machine.cpu_family() == 'x86_64' and cc.has_multi_arguments(avx512_args)
+# MinGW's GCC spills AVX vectors with aligned moves to a stack that it does not align (GCC bug 54412).
+mingw = host_machine.system() == 'windows' and cc.get_id() == 'gcc'
+if host_machine.cpu_family() == 'x86_64' and not mingw and cc.has_multi_arguments(avx512_args)
   simd_paths += {'avx2': avx2_args, 'avx512': avx512_args}
   simd_args += '-DSIMD_X86'
 endif

@@ -7,13 +7,20 @@
 /* clang-cl has GCC's extensions without its macro. MSVC has none, and works on one double at a time. */
 #if defined(__GNUC__) || defined(__clang__)
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 32")
 #define PREFETCH(address) __builtin_prefetch(address)
 #else
 #define LANES 1
 #define INLINE static __forceinline
-#define UNROLL
 #define PREFETCH(address) ((void)0)
+#endif
+
+/* Given a count, Clang unrolls before it inlines, and the loops left over stop the links from vectorising. */
+#if defined(__clang__)
+#define UNROLL _Pragma("clang loop unroll(full)")
+#elif defined(__GNUC__)
+#define UNROLL _Pragma("GCC unroll 32")
+#else
+#define UNROLL
 #endif
 
 #ifndef LANES
