@@ -38,7 +38,9 @@ def squared(x):
 
 
 def assert_as_formulaic(right, data=DATA):
-    expected = formulaic.model_matrix(right, data, context={"squared": squared})
+    # Early releases of formulaic 1.2 take pandas 3's text type for numbers.
+    plain = data.astype({name: object for name in data if isinstance(data[name].dtype, pd.StringDtype)})
+    expected = formulaic.model_matrix(right, plain, context={"squared": squared})
     problem = as_problem("y ~ " + right, data)
     assert problem.intercept == ("Intercept" in expected.columns)
     expected = expected.drop(columns="Intercept", errors="ignore")
