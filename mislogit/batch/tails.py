@@ -1,6 +1,7 @@
-"""P-values as logarithms, which do not underflow, and their false discovery rates."""
+"""P-values as logarithms, which do not underflow; their false discovery rates and null quantiles."""
 
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -8,6 +9,7 @@ import scipy
 from mislogit._types import Floats
 
 LEAST_DIRECT = 1e-280
+EVERY_RANK = 1000
 
 
 def log10_pvalues(statistic: Floats, df: Floats) -> Floats:
@@ -38,3 +40,26 @@ def benjamini_hochberg(pvalues: Floats) -> Floats:
     result = np.full(len(pvalues), np.nan)
     result[order] = np.minimum.accumulate(rates[::-1])[::-1]
     return result
+
+
+class Quantiles(NamedTuple):
+    """Of -log10 p, largest first. Past EVERY_RANK, the ranks are evenly spaced on the log scale."""
+
+    observed: Floats
+    expected: Floats  # each rank's median under independent true nulls, and its pointwise bounds
+    lower: Floats
+    upper: Floats
+    count: int
+    inflation: float  # the median chi-squared over its null value (Devlin and Roeder 1999)
+
+
+def null_quantiles(log10p: Floats, level: float) -> Quantiles:
+    """`log10p` has at least one entry, and no NaN."""
+    ordered, count = np.sort(log10p), len(log10p)
+    ranks = np.arange(1, min(count, EVERY_RANK) + 1)
+    ranks = np.union1d(ranks, np.geomspace(ranks[-1], count, EVERY_RANK).round().astype(np.intp))
+    shares = [[0.5], [(1 + level) / 2], [(1 - level) / 2]]
+    expected, lower, upper = -np.log10(scipy.special.betaincinv(ranks, count + 1 - ranks, shares))
+    middle = scipy.special.ndtri_exp(log(10) * ordered[[(count - 1) // 2, count // 2]] - log(2)) ** 2
+    inflation = float(middle.mean() / scipy.special.chdtri(1, 0.5))
+    return Quantiles(-ordered[ranks - 1], expected, lower, upper, count, inflation)

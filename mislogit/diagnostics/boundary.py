@@ -4,10 +4,19 @@ from contextlib import suppress
 
 from mislogit._core import proportional
 from mislogit.errors import MislogitError
+from mislogit.model.inflation import Rescaling
 from mislogit.model.solution import Solution
 from mislogit.model.solver import MAX_ITER, TOL
 from mislogit.model.wide import require_theory, rescaling_of, solve_mdypl
 from mislogit.theory.constants import MAX_GAMMA
+
+
+def read_signal(solution: Solution) -> Rescaling | None:
+    """The high-dimensional constants at the signal that the data show, or None if no signal matches."""
+    if solution.method not in ("mle", "mdypl"):
+        # Firth's estimate shows nothing of the signal that the theory can read, and mDYPL's does.
+        solution = solve_mdypl(solution.data(), None, False, TOL, MAX_ITER, True)
+    return rescaling_of(solution)
 
 
 def place(solution: Solution) -> tuple[str, str]:
@@ -16,9 +25,7 @@ def place(solution: Solution) -> tuple[str, str]:
     message = f"There are {estimate.scaling.slopes:,} slopes for {estimate.total:,.0f} observations."
     rescaling = None
     with suppress(MislogitError):
-        # Firth's estimate shows nothing of the signal that the theory can read, and mDYPL's does.
-        source = solution if fitted else solve_mdypl(solution.data(), None, False, TOL, MAX_ITER, True)
-        rescaling = rescaling_of(source)
+        rescaling = read_signal(solution)
     if rescaling is not None and (limit := rescaling.constants).gamma <= MAX_GAMMA:
         boundary = proportional.boundary(limit.link, limit.gamma, limit.intercept)
         message += (

@@ -11,7 +11,7 @@ from mislogit._types import Floats
 from mislogit.errors import InputError
 from mislogit.model.batched import single_statistics
 from mislogit.model.lrscale import bartlett_scales, highdim_scale, lr_constants
-from mislogit.model.profile import lr_statistics, profile_intervals
+from mislogit.model.profile import lr_statistics, profile_intervals, profile_points
 from mislogit.model.solution import Solution
 from mislogit.model.wald import critical_value
 from mislogit.report.frame import make_frame
@@ -154,3 +154,16 @@ def profile_bounds(solution: Solution, level: float) -> Floats:
     reach = critical_value(level) * rescaling.constants.lrt_scale**0.5
     bounds = profile_intervals(*solution.maximum(), min(1 - 2 * scipy.special.ndtr(-reach), 1 - 1e-15))
     return bounds / rescaling.constants.alpha + solution.estimate.scaling.to_user(rescaling.shift)[:, None]
+
+
+def profile_curve(solution: Solution, row: int, roots: Floats) -> Floats:
+    """A coefficient's values at these signed roots of the statistic that `profile_bounds` inverts."""
+    solution.require_likelihood("A profile likelihood")
+    model, estimate = solution.maximum()
+    rescaling, away = solution.rescaling, roots != 0
+    reach = roots[away] * (rescaling.constants.lrt_scale**0.5 if rescaling else 1)
+    values = np.full(len(roots), estimate.scaling.to_user(estimate.theta)[row])
+    values[away] = profile_points(model, estimate, reach.tolist(), [row])[0]
+    if rescaling is None:
+        return values
+    return values / rescaling.constants.alpha + solution.estimate.scaling.to_user(rescaling.shift)[row]

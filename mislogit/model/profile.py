@@ -40,14 +40,21 @@ def lr_statistics(model: Model, estimate: Estimate, hypotheses: Sequence[Sequenc
 def profile_intervals(
     model: Model, estimate: Estimate, level: float, rows: list[int] | None = None
 ) -> Floats:
-    (contrasts, units), z = _unit_contrasts(estimate), float(critical_value(level))
+    z = float(critical_value(level))
+    return profile_points(model, estimate, [-z, z], rows)
+
+
+def profile_points(model: Model, estimate: Estimate, roots: list[float], rows: list[int] | None) -> Floats:
+    """For each coefficient, the values at which the signed root of the likelihood ratio equals `roots`."""
+    contrasts, units = _unit_contrasts(estimate)
     rows = list(range(len(contrasts))) if rows is None else rows
-    ends = [(j, side) for j in rows for side in (-z, z)]
+    ends = [(j, root) for j in rows for root in roots]
     distances = _profiles(
         model, estimate, lambda profile, end: profile.distance(contrasts[end[0]], end[1]), ends, "Intervals"
     )
     _require_converged(model, distances, [j for j, _ in ends], "interval")
-    return estimate.scaling.to_user(estimate.theta)[rows, None] + units[rows, None] * distances.reshape(-1, 2)
+    steps = units[rows, None] * distances.reshape(-1, len(roots))
+    return estimate.scaling.to_user(estimate.theta)[rows, None] + steps
 
 
 def curvature_factor(model: Model, estimate: Estimate) -> Floats:

@@ -71,7 +71,7 @@ def project(
     >>> round(result.eta, 4), result.active, result.error < 1e-10
     (1.6836, (0, 1), True)
     """
-    law = predictors if isinstance(predictors, Law) else _as_discrete(predictors)
+    law = as_law(predictors)
     truth = as_truth(response, beta, law.names, breaks)
     columns = None if keep is None else _as_columns(keep, law.names)
     answer = _integrate(truth, law, columns, draws, seed, threads)
@@ -98,7 +98,9 @@ def _integrate(
     return project_sampled(truth, law, columns, draws, seed, count_threads(threads))
 
 
-def _as_discrete(predictors: Any) -> Discrete:
+def as_law(predictors: Any) -> Law:
+    if isinstance(predictors, Law):
+        return predictors
     if (
         callable(predictors)
         or hasattr(predictors, "rvs")
