@@ -1,8 +1,6 @@
 """Fujiki, "Robust estimator using regression depth in logistic regression model": Figure 1 and Table 1.
 
-    uv run examples/fujiki.py [--replications 100] [--figure FILE]
-
-Drawing the figure needs matplotlib.
+uv run examples/fujiki.py [--replications 100] [--figure FILE]
 """
 
 import argparse
@@ -96,13 +94,10 @@ def discriminant(X, y):
 def draw(panels, path):
     from matplotlib.figure import Figure
 
-    figure, heights = Figure(figsize=(8, 4), layout="constrained"), np.array([-0.5, 4.5])
-    for axes, (y, lines) in zip(figure.subplots(1, 2), panels, strict=True):
-        axes.scatter(*POINTS.T, c=np.where(y, "black", "white"), edgecolors="black")
-        for (name, (constant, first, second)), colour in zip(lines.items(), ("red", "blue"), strict=True):
-            axes.plot(-(constant + second * heights) / first, heights, color=colour, label=name)
-        axes.set(xlim=(-2, 4), ylim=heights, xlabel="x1", ylabel="x2", title=f"Second label {y[1]}")
-        axes.legend(loc="lower right")
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    for panel, (y, lines) in zip(figure.subfigures(1, 2), panels, strict=True):
+        ml.plot.decision_boundaries({"x1": POINTS[:, 0], "x2": POINTS[:, 1]}, y, lines, ax=panel.subplots())
+        panel.suptitle(f"Second label {y[1]}")
     figure.savefig(path)
 
 

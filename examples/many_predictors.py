@@ -1,7 +1,7 @@
 """Likelihood-ratio p-values of true nulls at n = 4,000 and p = 1,200, after Sur, Chen and Candès (2019).
 
 uv run examples/many_predictors.py
-uv run --with matplotlib examples/many_predictors.py --figure pvalues.png
+uv run examples/many_predictors.py --figure pvalues.png
 """
 
 import argparse
@@ -43,21 +43,17 @@ def print_table(name, pvalues):
 
 
 def save_figure(path, results):
-    import matplotlib.pyplot as plt
-
-    figure, axes = plt.subplots(1, 3, figsize=(11, 3.2), sharey=True, layout="constrained")
-    for axis, (name, pvalues) in zip(axes, results.items(), strict=True):
-        axis.hist(pvalues.ravel(), 40, (0, 1), density=True)
-        axis.axhline(1, color="black", linewidth=1)
-        axis.set(title=name, xlabel="p-value")
-    figure.savefig(path)
+    ax = None
+    for name, pvalues in results.items():
+        ax = ml.plot.qq(pvalues, label=name, ax=ax)
+    ax.figure.savefig(path)
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=4_000, help="there are 3 predictors for every 10")
     parser.add_argument("--data-sets", type=int, default=60)
-    parser.add_argument("--figure", help="a file for the histograms")
+    parser.add_argument("--figure", help="a file for the QQ plot")
     args = parser.parse_args(arguments)
     rng, n, p = np.random.default_rng(0), args.rows, round(0.3 * args.rows)
     draws = np.array([null_pvalues(rng, n, p) for _ in trange(args.data_sets, disable=None, leave=False)])

@@ -18,7 +18,9 @@ from mislogit.model.result import Fit
 from mislogit.model.separation import Separation, detect_separation
 
 if TYPE_CHECKING:
+    from mislogit import plot as plot
     from mislogit import responses
+    from mislogit import sklearn as sklearn
     from mislogit.batch.fits import Fits
     from mislogit.batch.many import fit_many
     from mislogit.batch.scanned import Scan
@@ -156,8 +158,9 @@ def __getattr__(name: str) -> Any:
         from importlib import metadata
 
         return next((found.version for found in metadata.distributions(name="mislogit")), "0+uninstalled")
-    if name == "responses":
-        return import_module("mislogit.responses")
+    # The last two stay out of __all__ and dir(), so that listing the package needs no optional one.
+    if name in ("responses", "plot", "sklearn"):
+        return import_module(f"mislogit.{name}")
     for module, names in _LAZY.items():
         if name in names:
             value = globals()[name] = getattr(import_module(f"mislogit.{module}"), name)

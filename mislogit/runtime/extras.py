@@ -3,6 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
+PIP_NAMES = {"sklearn": "scikit-learn"}
+
 
 def require(module: str, purpose: str) -> ModuleType:
     try:
@@ -10,4 +12,5 @@ def require(module: str, purpose: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if error.name != module:
             raise
-        raise ImportError(f"{purpose} needs the {module} package: pip install {module}") from error
+        package = PIP_NAMES.get(module, module)
+        raise ImportError(f"{purpose} needs the {package} package: pip install {package}") from error
