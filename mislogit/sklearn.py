@@ -152,11 +152,21 @@ class LogisticRegression(_Classifier):
         self.threads = threads
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, cluster: Any = None) -> Self:
-        """Fit the model. `cluster` is as in `mislogit.fit`."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X, y
+            Numeric predictors, and labels of two classes.
+        sample_weight : array-like, optional
+            See `weighting`.
+        cluster : array-like, optional
+            As in `mislogit.fit`.
+        """
         X = self._matrix(X, reset=True)
         y, classes, event = _read_labels(y)
         counts, sampling = self._weights(y, sample_weight)
-        self._columns = self._leading_columns(X, counts if sampling is None else sampling)
+        self._columns = self._leading_columns(X, [w for w in (counts, sampling) if w is not None])
         run = partial(
             fit, self._named(X, self._columns), y, method=self.method, rescale=self.rescale,
             intercept=self.fit_intercept, freq_weights=counts, sampling_weights=sampling, cluster=cluster,
@@ -197,9 +207,10 @@ class LogisticRegression(_Classifier):
             by_class = np.where(first, weights[~first].sum(), weights[first].sum())
         return counts, by_class if sampling is None else by_class * sampling
 
-    def _leading_columns(self, X: Matrix, weights: Floats | None) -> Indices | None:
+    def _leading_columns(self, X: Matrix, weights: list[Floats]) -> Indices | None:
         """As many as the rows can determine. scikit-learn requires an estimator to accept more."""
-        room = (X.shape[0] if weights is None else np.count_nonzero(weights)) - bool(self.fit_intercept)
+        rows = np.count_nonzero(np.all(weights, axis=0)) if weights else X.shape[0]
+        room = rows - bool(self.fit_intercept)
         return np.arange(room) if 0 < room < X.shape[1] and self.collinear == "drop" else None
 
     def _log_odds(self, X: Matrix) -> Floats:
@@ -270,7 +281,15 @@ class GICSelector(_Binary, SelectorMixin, BaseEstimator):
         self.threads = threads
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Select the columns. `sample_weight` counts repeated rows."""
+        """Select the columns.
+
+        Parameters
+        ----------
+        X, y
+            Numeric predictors, and labels of two classes.
+        sample_weight : array-like, optional
+            How many people each row stands for.
+        """
         least = check_count("min_size", self.min_size, least=0)
         X = self._matrix(X, reset=True)
         y, _, event = _read_labels(y)
@@ -346,7 +365,13 @@ class DeepestClassifier(_Classifier):
         self.threads = threads
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit the model."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X, y
+            Numeric predictors, and labels of two classes.
+        """
         X = self._matrix(X, reset=True)
         y, classes, event = _read_labels(y)
         run = partial(

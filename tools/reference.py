@@ -11,7 +11,7 @@ from pathlib import Path
 from numpydoc.docscrape import NumpyDocString
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
-MODULES = ("mislogit", "mislogit.responses")
+MODULES = ("mislogit", "mislogit.responses", "mislogit.sklearn", "mislogit.plot")
 # A name goes on the page of the package that defines it.
 TITLES = {
     "model": "Fitting, tests and separation",

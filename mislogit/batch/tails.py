@@ -49,7 +49,7 @@ class Quantiles(NamedTuple):
     expected: Floats  # each rank's median under independent true nulls, and its pointwise bounds
     lower: Floats
     upper: Floats
-    count: int
+    n_tests: int
     inflation: float  # the median chi-squared over its null value (Devlin and Roeder 1999)
 
 

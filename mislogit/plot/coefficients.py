@@ -45,6 +45,10 @@ def forest(
     level : float
     ax : Axes, optional
 
+    Returns
+    -------
+    Axes
+
     Examples
     --------
     >>> import mislogit as ml
@@ -141,6 +145,10 @@ def profile(fit: Fit, term: str, *, level: float = 0.95, ax: Axes | None = None)
     level : float
         Of the interval that is marked.
     ax : Axes, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------

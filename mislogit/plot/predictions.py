@@ -56,6 +56,10 @@ def calibration(
         Of the pointwise band. A fit with clusters or sampling weights gets none.
     ax : Axes, optional
 
+    Returns
+    -------
+    Axes
+
     Examples
     --------
     >>> import mislogit as ml
@@ -112,6 +116,10 @@ def decision_boundaries(
         `predict`, a scikit-learn classifier, or three logistic coefficients with the intercept first.
     threshold : float
     ax : Axes, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------

@@ -43,6 +43,10 @@ def qq(
         Of the pointwise band for independent tests.
     ax : Axes, optional
 
+    Returns
+    -------
+    Axes
+
     Examples
     --------
     >>> import mislogit as ml
@@ -60,7 +64,7 @@ def qq(
         ax.fill_between(points.expected, points.lower, points.upper, color=GREY, alpha=0.25, lw=0, label=band)
         ax.plot(points.expected, points.expected, **GUIDE)
     colour, marker = COLOURS[earlier % len(COLOURS)], MARKERS[earlier % len(MARKERS)]
-    name = f"{points.count:,} tests" if label is None else entry(label)
+    name = f"{points.n_tests:,} tests" if label is None else entry(label)
     name += f", inflation {points.inflation:.3f}"
     ax.plot(
         points.expected[finite], points.observed[finite], marker, color=colour, ms=3, label=name, gid="qq"
@@ -93,7 +97,7 @@ def _read_log10(pvalues: Any, is_log: bool) -> Floats:
     if isinstance(pvalues, Scan):
         pvalues, is_log = pvalues.log10p, True
     try:
-        values = np.ma.filled(np.ma.asarray(pvalues, float), np.nan).ravel()
+        values: Floats = np.ma.filled(np.ma.asarray(pvalues, float), np.nan).ravel()
     except (TypeError, ValueError) as error:
         raise InputError(f"pvalues must be the result of mislogit.scan, or numbers: {error}.") from error
     values = values[~np.isnan(values)]

@@ -45,6 +45,10 @@ def lasso_path(
         The legend names ten selected columns; without a selection, the first ten to enter.
     ax : Axes, optional
 
+    Returns
+    -------
+    Axes
+
     Examples
     --------
     >>> import mislogit as ml
@@ -103,6 +107,15 @@ def _add_criterion(ax: Axes, selection: Selection, lambdas: Floats, counts: Any)
 
 def gic(selection: Selection, *, ax: Axes | None = None) -> Axes:
     """The least criterion that was met at each number of columns, kept ones included.
+
+    Parameters
+    ----------
+    selection : Selection
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------

@@ -24,6 +24,10 @@ def existence_boundary(fit: Fit | None = None, *, ax: Axes | None = None) -> Axe
         fit, its p / n is drawn as a line.
     ax : Axes, optional
 
+    Returns
+    -------
+    Axes
+
     Examples
     --------
     >>> import mislogit as ml
@@ -71,6 +75,10 @@ def projection(
     response, beta, predictors, keep, breaks
         As in `project`.
     ax : Axes, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------

@@ -35,13 +35,15 @@ def calibration_curve(problem: Problem, predicted: Floats, level: float) -> Cali
     cell = ((log_odds - log_odds.min()) * (CELLS / np.ptp(log_odds))).astype(np.intp)
     counts, sums, events = (np.bincount(cell, weight * values) for values in (1, log_odds, problem.y))
     used = counts > 0
-    counts, centres = counts[used], (sums[used] / counts[used])[:, None]
-    sample = merge(centres, counts, np.minimum(events[used] / counts, 1), np.ptp(centres, axis=0))
+    sizes = counts[used].astype(float)
+    centres = (sums[used] / sizes)[:, None]
+    sample = merge(centres, sizes, np.minimum(events[used] / sizes, 1), np.ptp(centres, axis=0))
     # The points are predictions that occur, short of the last few people, who could show only noise.
     people = sample.counts.cumsum()
     tail = min(max(10, 0.005 * people[-1]), 0.05 * people[-1])
     seen = sample.columns[0][(people > tail) & (people - sample.counts < people[-1] - tail)]
-    even = scipy.special.logit(np.linspace(*scipy.special.expit(seen[[0, -1]]), POINTS))
+    low, high = scipy.special.expit(seen[[0, -1]])
+    even = scipy.special.logit(np.linspace(low, high, POINTS))
     places = np.r_[np.searchsorted(seen, even), np.linspace(0, len(seen) - 1, POINTS).astype(np.intp)]
     at = seen[np.unique(places.clip(max=len(seen) - 1))]
     widths = local_bandwidth(sample, "gaussian", polynomial_terms(1, 1), count_threads(None), None)
