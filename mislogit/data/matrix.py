@@ -1,14 +1,16 @@
 """Predictors given as a dense or sparse matrix."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import scipy
 
 from mislogit._core.inputs import all_finite, compressed_order, is_native
-from mislogit._types import Matrix
+from mislogit._types import Floats, Indices, Matrix
+from mislogit.data.problem import Encoding
 from mislogit.data.read import is_sparse, read_column, to_array
-from mislogit.data.rows import Rows
+from mislogit.data.rows import NAMED_GAPS, Rows
 from mislogit.data.text import require_numbers
 from mislogit.errors import InputError
 
@@ -94,29 +96,38 @@ def _read_sparse(X: Any) -> Matrix:
     return matrix
 
 
-def screen_matrix(X: Matrix, encoding: Any, rows: Rows) -> None:
+def screen_matrix(X: Matrix, encoding: Encoding, rows: Rows) -> None:
     """Refuse infinity, and refuse or note the rows that hold NaN."""
-    dense = isinstance(X, np.ndarray)
-    if all_finite(X if dense else X.data):
+    if all_finite(X if isinstance(X, np.ndarray) else X.data):
         return
-    missing = np.zeros(X.shape[0], bool)
-    step = max(1, _BLOCK // X.shape[1]) if dense else X.shape[0]
-    for start in range(0, X.shape[0], step):
-        if dense:
-            row, column = np.nonzero(~np.isfinite(X[start : start + step]))
-            row += start
-            values = X[row, column]
-        else:
-            cells = X.tocoo()
-            bad = ~np.isfinite(cells.data)
-            row, column, values = cells.row[bad], cells.col[bad], cells.data[bad]
+    missing, counts = np.zeros(X.shape[0], bool), np.zeros(X.shape[1], np.intp)
+    for row, column, values in _bad_cells(X):
         infinite = np.isinf(values)
         if infinite.any():
             first = infinite.argmax()
             rows.refuse_infinite(f"column {encoding.names[column[first]]!r}", row[first])
         if len(row) and not rows.drop:
-            j = int(column[row.argmin()])
-            cells = X[:, j] if dense else X[:, [j]].toarray()[:, 0]
-            rows.lose(f"column {encoding.names[j]!r}", np.isnan(cells))
+            _lose_column(X, int(column[row.argmin()]), encoding, rows)
         missing[row] = True
-    rows.lose("Some column of X", missing)
+        counts += np.bincount(column, minlength=len(counts))
+    for j in np.argsort(-counts, kind="stable")[: min(NAMED_GAPS, np.count_nonzero(counts))]:
+        _lose_column(X, int(j), encoding, rows)
+    rows.mark(missing)
+
+
+def _bad_cells(X: Matrix) -> Iterator[tuple[Indices, Indices, Floats]]:
+    """The rows, columns and values of the cells that are not finite, some at a time."""
+    if not isinstance(X, np.ndarray):
+        cells = X.tocoo()
+        bad = ~np.isfinite(cells.data)
+        yield cells.row[bad], cells.col[bad], cells.data[bad]
+        return
+    step = max(1, _BLOCK // X.shape[1])
+    for start in range(0, X.shape[0], step):
+        row, column = np.nonzero(~np.isfinite(X[start : start + step]))
+        yield row + start, column, X[row + start, column]
+
+
+def _lose_column(X: Matrix, j: int, encoding: Encoding, rows: Rows) -> None:
+    cells = X[:, j] if isinstance(X, np.ndarray) else X[:, [j]].toarray()[:, 0]
+    rows.lose(f"column {encoding.names[j]!r}", np.isnan(cells))

@@ -39,8 +39,8 @@ def binary(column: Column, name: str, event: Any, rows: Rows) -> tuple[Floats, s
     levels = factor.levels
     if len(levels) == 1:
         raise InputError(
-            f"{column.label} has only one class: every row is {levels[0]!r}. "
-            "The response needs both events and non-events."
+            f"{column.label} has only one class: every row used is {levels[0]!r}. "
+            f"The response needs both events and non-events.{rows.losses()}"
         )
     if len(levels) > 2:
         rarest = int(np.bincount(factor.values).argmin())

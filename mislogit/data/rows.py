@@ -11,12 +11,13 @@ from mislogit.errors import InputError
 
 FILL_OR_DROP = "Fill it in, or pass missing='drop' to leave such rows out."
 FILL = "Fill it in, or leave the row out."
+NAMED_GAPS = 3  # the emptiest columns, which an error names
 
 
 class Rows:
     """Screen each column, `settle`, then `take` each. Positions count the rows kept at the last settling."""
 
-    __slots__ = ("advice", "drop", "index", "kept", "lost", "total")
+    __slots__ = ("advice", "drop", "gaps", "index", "kept", "lost", "total")
 
     def __init__(self, total: int, index: Any = None, drop: bool = False, advice: str = FILL) -> None:
         self.total = total
@@ -25,6 +26,7 @@ class Rows:
         self.advice = advice
         self.kept: Indices | None = None
         self.lost: Mask | None = None
+        self.gaps: dict[str, int] = {}  # the missing values of each column, by its label
 
     @property
     def count(self) -> int:
@@ -79,15 +81,20 @@ class Rows:
         )
 
     def lose(self, label: str, missing: Mask) -> None:
+        count = int(np.count_nonzero(missing))
         if not self.drop:
-            others = np.count_nonzero(missing) - 1
-            more = f" and {others:,} more" if others else ""
+            more = f" and {count - 1:,} more" if count > 1 else ""
             raise InputError(
                 f"{label} has a missing value (NaN, null or blank) in {self.name(missing.argmax())}{more}. "
                 + self.advice
             )
-        if missing.all():
+        if count == len(missing):
             raise InputError(f"{label} is missing in every row, so no rows are left. Leave it out.")
+        self.gaps[label] = count
+        self.mark(missing)
+
+    def mark(self, missing: Mask) -> None:
+        """These rows go at the next settling."""
         self.lost = missing if self.lost is None else self.lost | missing
 
     def settle(self) -> bool:
@@ -97,8 +104,19 @@ class Rows:
         self.kept = np.flatnonzero(~self.lost) if self.kept is None else self.kept[~self.lost]
         self.lost = None
         if not len(self.kept):
-            raise InputError("Every row has a missing value, so no rows are left. Use fewer columns.")
+            raise InputError(f"Every row has a missing value, so no rows are left.{self.losses()}")
         return True
+
+    def losses(self) -> str:
+        """Sentences to end an error with, where dropping rows may be its cause."""
+        if not self.gaps:
+            return ""
+        worst = sorted(self.gaps.items(), key=lambda gap: -gap[1])[:NAMED_GAPS]
+        return (
+            f" missing='drop' left out {self.total - self.count:,} of {self.total:,} rows. The most values "
+            f"are missing in {', '.join(f'{label} ({count:,})' for label, count in worst)}. "
+            "It may help to fill in such a predictor, or to leave it out."
+        )
 
     def take(self, column: Column) -> Column:
         return column if self.kept is None else column.take(self.kept)

@@ -19,6 +19,7 @@ _DATE = re.compile(r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}([t ]\d.*)?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _SPELT_DATE = re.compile(rf"(\d\d?[ /-]?{_MONTH}|{_MONTH} \d\d?),?[ /-]?\d{{2,4}}([ :]\d.*)?")
 _MEASURE = re.compile(r"[<>]?=? ?-?\d[\d.,]* ?([^\W\d]\D*\d?)")
+_OPEN_TOP = re.compile(r"\d+ ?(\+|or more)")
 _PLACEHOLDERS = {
     "na",
     "n/a",
@@ -87,7 +88,10 @@ def _disguise(folded: list[str]) -> str | None:
 
     numbers = [*filter(_NUMBER.fullmatch, real)]
     # Bounds alone, as in "<40" and ">65", are bands. Beside exact values they are detection limits.
-    if most(len(numbers)) and not all(number[0] in "<>" for number in numbers):
+    bands = all(number[0] in "<>" for number in numbers)
+    # So are a few counts with an open top, as in "0", "1", "2" and "3+".
+    bands |= len(folded) <= _FEW_LEVELS and any(map(_OPEN_TOP.fullmatch, real))
+    if most(len(numbers)) and not bands:
         return "numbers"
     if most(len([*filter(_DATE.fullmatch, real)])):
         return "dates"

@@ -91,6 +91,7 @@ class Variable:
         if len(self.levels) == 1:
             raise InputError(
                 f"{column.label} is constant: its only level is {self.levels[0]!r}. Leave it out."
+                + rows.losses()
             )
         if evaluated.contrasts is not None:
             try:

@@ -24,7 +24,7 @@ class _PartRows(Rows):
     def lose(self, label: str, missing: Mask) -> None:
         if not self.drop:
             super().lose(label, missing)
-        self.lost = missing if self.lost is None else self.lost | missing
+        self.mark(missing)
 
     def settle(self) -> bool:
         if self.lost is not None and self.lost.all():
