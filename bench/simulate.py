@@ -55,3 +55,14 @@ def genotype_data(n, covariates, variants, frequencies=(0.05, 0.5), intercept=0.
     shares = rng.uniform(*frequencies, (variants, 1)).astype(np.float32)
     alleles = [(rng.random((variants, n), np.float32) < shares).view(np.int8) for _ in range(2)]
     return data | {"G": (alleles[0] + alleles[1]).T}
+
+
+def thin_margin_data(gap, seed):
+    """Classes on either side of a tilted plane. A non-event lies `gap` short of a face of events."""
+    rng = np.random.default_rng(seed)
+    p = rng.integers(1, 6)
+    X, face = rng.standard_normal((rng.choice([8, 30, 200]) + 2 * p, p)), rng.standard_normal((p, p))
+    face[:, 0] = 0
+    near = rng.dirichlet(np.ones(p)) @ face - gap * np.eye(p)[0]
+    rotation = np.linalg.qr(rng.standard_normal((p, p)))[0]
+    return np.r_[X, face, [near]] @ rotation + rng.standard_normal(p), np.r_[X[:, 0] > 0, [True] * p, False]

@@ -14,6 +14,7 @@ import scipy
 
 from mislogit._types import Floats, Indices, Mask
 from mislogit.depth.effort import Report
+from mislogit.model.hull import nearest_in_hull, widest_normal
 
 ZERO = 1e-11  # for products of unit vectors
 DIVES_PER_SOLVE = 24
@@ -146,18 +147,16 @@ def _circuit_or_normal(
         return kept, basis[:, 0]
     batch = 20 * basis.shape[1]
     working = generator.choice(kept, min(batch, len(kept)), replace=False)
-    target = np.eye(basis.shape[1] + 1)[-1]
     for _ in range(100):
         projected = rows[working] @ basis
         try:
-            shares, distance = scipy.optimize.nnls(np.vstack([projected.T, np.ones(len(working))]), target)
+            shares, distance = nearest_in_hull(projected)
         except RuntimeError as error:
             raise _UndecidedError from error
         support = shares > zero / 100
         if distance < zero / 10:
             return working[support], None
-        normal = basis @ np.linalg.lstsq(projected[support], np.ones(support.sum()))[0]
-        normal /= np.linalg.norm(normal)
+        normal = basis @ widest_normal(projected[support])
         scores = (rows @ normal)[kept]
         if scores.min() > zero / 100:
             return working[support], normal

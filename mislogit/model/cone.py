@@ -1,13 +1,12 @@
 """The cone of directions along which the likelihood never falls: {b : (2y - 1) x.b >= 0 in every row}."""
 
 import numpy as np
-import scipy
 
 from mislogit._core import products
-from mislogit._types import Floats, Indices, Mask
-from mislogit.errors import ConvergenceError
+from mislogit._types import Floats, Indices
+from mislogit.model.hull import nearest_in_hull, shares_of, widest_normal
 from mislogit.model.model import Model, make_design
-from mislogit.model.span import user_vectors
+from mislogit.model.span import rank_tolerance, rounding_errors, user_vectors
 from mislogit.runtime.progress import progress_bar
 
 SLACK = 1e-8  # a unit row and a unit direction are orthogonal if their product is this small
@@ -35,15 +34,24 @@ class Cone:
     def search(self, guess: Floats) -> tuple[Floats, Indices]:
         """A point strictly inside and no rows, or else some of the rows that no point separates."""
         margins, whitening = self.margins(guess), self._whitening()
+        noise = np.linalg.norm(rounding_errors(self.model.scaling)[:, None] * self.null @ whitening)
         while self._add_rows(margins, np.inf if not len(self.working) else 0.5):
-            point, separated = _separate_most(_unit_rows(self._constraints @ whitening))
-            guess = whitening @ point
-            if not separated.all():
-                return guess, self.rows[self.working[~separated]]
+            whitened = self._constraints @ whitening
+            lengths = np.linalg.norm(whitened, axis=1)
+            rows = _unit_rows(whitened)
+            shares, distance = nearest_in_hull(rows)
+            tie = max(rank_tolerance(self.model) / 10, min(noise * np.sum(shares / lengths), 1e-6))
+            guess = whitening @ widest_normal(rows[shares > 0])
             margins = self.margins(guess)
-            if margins.min() > SLACK * margins[self.working].min():
+            least = margins[self.working].min()
+            if np.count_nonzero(shares) > 1 and (distance < tie or least <= 0):
+                # The others span the chief row but for a gap within the tie, which must not add to their
+                # rank. A tiny share may be rounding; if it is not, a later search finds its row again.
+                others = np.argsort(-shares)[1:]
+                return guess, self.rows[self.working[others[shares[others] > 1e-4 * shares[others[0]]]]]
+            margins /= least
+            if margins.min() > 1e-3:
                 break
-            margins /= margins[self.working].min()
         return guess, self.rows[:0]
 
     def directions(self, inside: Floats) -> Floats:
@@ -72,7 +80,7 @@ class Cone:
         """
         while True:
             constraints = _unit_rows(self._constraints @ whitening)
-            shares = scipy.optimize.nnls(constraints.T, target, maxiter=30 * len(constraints))[0]
+            shares = shares_of(constraints, target)[0]
             witness = shares @ constraints - target
             length = np.linalg.norm(witness)
             if length < 10 * SLACK:
@@ -107,17 +115,3 @@ class Cone:
 
 def _unit_rows(matrix: Floats) -> Floats:
     return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-300)
-
-
-def _separate_most(constraints: Floats) -> tuple[Floats, Mask]:
-    """Maximise sum(t) with 0 <= t <= 1 and t <= constraints @ point. Every separable row then has t = 1."""
-    count, size = constraints.shape
-    result = scipy.optimize.linprog(
-        np.r_[np.zeros(size), -np.ones(count)],
-        A_ub=scipy.sparse.hstack([scipy.sparse.csr_array(-constraints), scipy.sparse.eye_array(count)]),
-        b_ub=np.zeros(count),
-        bounds=[(None, None)] * size + [(0, 1)] * count,
-    )
-    if not result.success:
-        raise ConvergenceError(f"The linear program for separation failed: {result.message}")
-    return result.x[:size], result.x[size:] > 0.5

@@ -2,22 +2,27 @@
 
 Our own method. A diverging Newton run shows which rows are escaping. If a run without them converges, the
 rest overlap, and every direction of divergence lies in their null space. If the run's own direction,
-confined to that space, separates all the escaping rows, the answer is proved. A linear program is left
-with the cases in which it does not.
+confined to that space, separates all the escaping rows, the answer is proved. If it does not, the run goes
+on within that space, and what is still open is settled by the point of those rows' hull nearest the origin.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from mislogit._core import products
-from mislogit._types import Floats, Mask
+from mislogit._core.newton import Newton
+from mislogit._types import Floats, Indices, Mask
 from mislogit.model.cone import Cone
 from mislogit.model.model import Model
-from mislogit.model.solver import Run, run_newton
+from mislogit.model.solver import TOL, Run, run_newton
 from mislogit.model.span import Span, find_span, rank_tolerance
 
 MAX_PEELS = 8
+MAX_CLIMBS = 8
+CLIMB_STEPS = 6
 
 
 def plain_model(model: Model, rows: Mask) -> Model:
@@ -35,23 +40,37 @@ def find_cone(run: Run) -> tuple[Cone, Floats] | None:
     used = model.weights > 0
     overlapping, span = _peel(model, run, used)
     basis = run.model.scaling.basis
-    guesses = [run.newton.theta, run.newton.last_step]
-    guesses = [np.nan_to_num(guess if basis is None else basis @ guess) for guess in guesses]
     while span.null.size:
         rows = np.flatnonzero(used & ~overlapping & outside_span(model, span))
         if not len(rows):
             break
         cone = Cone(model, span.null, rows)
-        points = [np.delete(guess, span.kept) for guess in guesses]
-        for point in points:
+        for guess in chain([run.newton.theta, run.newton.last_step], _climb(run.model, used, rows)):
+            point = np.delete(np.nan_to_num(guess if basis is None else basis @ guess), span.kept)
             if cone.contains_strictly(point):
                 return cone, point
-        point, inseparable = cone.search(points[0])
+        point, inseparable = cone.search(point)
         if not len(inseparable):
             return cone, point
         overlapping[inseparable] = True
         span = _span_of(model, overlapping)
     return None
+
+
+def _climb(model: Model, used: Mask, rows: Indices) -> Iterator[Floats]:
+    """Points of a run that drives `rows` to certainty, and holds the others at even odds."""
+    y = np.full(len(used), 0.5)
+    y[rows] = model.problem.y[rows]
+    model = plain_model(replace(model, problem=replace(model.problem, y=y)), used)
+    newton = Newton(model.objective(), TOL, CLIMB_STEPS)
+    newton.certify = newton.watch = False
+    point, loglik = np.zeros(model.design.k), -np.inf
+    for _ in range(MAX_CLIMBS):
+        newton.run(point)
+        yield (point := newton.theta)
+        if not newton.value > loglik + 0.01:
+            return
+        loglik = newton.value
 
 
 def _peel(model: Model, run: Run, used: Mask) -> tuple[Mask, Span]:

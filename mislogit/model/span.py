@@ -38,6 +38,11 @@ def rank_tolerance(model: Model) -> float:
     return 1e-6 if model.design.X.dtype == np.float32 else DOUBLE_TOLERANCE
 
 
+def rounding_errors(scaling: Scaling) -> Floats:
+    """Of one entry of each centred and scaled column. Values far from zero have lost digits."""
+    return 4 * EPSILON * np.r_[[0] * scaling.intercept, np.abs(scaling.centre * scaling.scale)]
+
+
 def _column_tolerances(model: Model, tolerance: float) -> Floats | float:
     """A float32 column of whole numbers, such as yyyymmdd, was not rounded, so small residuals are real."""
     if tolerance <= DOUBLE_TOLERANCE:
@@ -57,20 +62,20 @@ def find_span(model: Model, weights: Floats, tolerance: float, pivot_floor: floa
         raise InputError(f"Column {name!r} spans too many orders of magnitude to be squared. Transform it.")
     if pivot_floor is None:
         pivot_floor = model.design.pivot_floor
-    if cholesky_factor(gram)[1] > max(pivot_floor, WEAK_PIVOT):
+    norms, floor = np.sqrt(np.diag(gram)), max(pivot_floor, WEAK_PIVOT)
+    factor, pivot = cholesky_factor(gram)
+    if pivot > floor and _least_pivot(inverse_factor(factor), norms) > floor:
         return Span(np.arange(k), np.zeros((k, 0)), None)
 
-    norms = np.sqrt(np.diag(gram))
     strong, factor = _strong_columns(gram)
+    inverse = inverse_factor(factor)
     weak = np.setdiff1d(np.flatnonzero(norms), strong)
     combinations, triangle = _residuals(model, weights, gram, strong, factor, weak)
-    rounding = np.abs(model.scaling.centre * model.scaling.scale) * (4 * EPSILON * np.sqrt(weights.sum()))
-    noise = (
-        _column_tolerances(model, tolerance) * norms
-        + (tolerance > 0) * np.r_[np.zeros(k - len(rounding)), rounding]
-    )
+    noise = _column_tolerances(model, tolerance) * norms
+    if tolerance:
+        noise += rounding_errors(model.scaling) * np.sqrt(weights.sum())
 
-    least_pivot = np.min(np.diag(factor) / norms[strong], initial=1) ** 2
+    least_pivot = _least_pivot(inverse, norms[strong])
     null = {column: np.eye(1, k, int(column))[0] for column in np.flatnonzero(norms == 0)}
     units, basis = np.zeros((len(triangle), 0)), np.zeros((k, 0))
     for column, residual, combination in zip(weak, triangle.T, combinations.T, strict=True):
@@ -91,7 +96,7 @@ def find_span(model: Model, weights: Floats, tolerance: float, pivot_floor: floa
     if least_pivot > pivot_floor:
         return Span(kept, null_vectors, None)
     whitened = np.zeros((k, len(strong)))
-    whitened[strong] = inverse_factor(factor)
+    whitened[strong] = inverse
     return Span(
         kept, null_vectors, np.ascontiguousarray(np.c_[whitened, basis][kept] * np.sqrt(weights.sum()))
     )
@@ -104,6 +109,16 @@ def user_vectors(scaling: Scaling, vectors: Floats, tolerance: float = 1e-10) ->
         cancelled = np.abs(vectors[0]) + np.abs(scaling.centre) @ np.abs(result[1:])
         result[0, np.abs(result[0]) <= tolerance * cancelled] = 0
     return result
+
+
+def _least_pivot(inverse: Floats, norms: Floats) -> float:
+    """From the inverse of a Cholesky factor.
+
+    Sound pivots can hide a dependence that runs through several columns, such as a birth date beside its
+    year, month and day. It shows in the size of the multipliers, which lie above the diagonal.
+    """
+    sizes = np.abs(inverse) * norms[:, None]
+    return float(max(sizes.diagonal().max(initial=1), sizes.max(initial=1) / 10) ** -2)
 
 
 def _strong_columns(gram: Floats) -> tuple[Indices, Floats]:

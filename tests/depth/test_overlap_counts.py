@@ -5,6 +5,7 @@ from depth.grids import DISGUISES, QUICK, grids
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from simulate import logistic_data
+from simulate import thin_margin_data
 
 import mislogit as ml
 
@@ -119,3 +120,10 @@ def test_a_thin_complete_separation_is_not_ruled_out_unproved():
     X, y = (333_333 * np.array([0, 1, 3, 0, 1, 3]) + nudges).T / 1e6, [0, 1, 1, 1, 0, 1]
     assert brute_force.overlap(brute_force.exact_rows(X.tolist()), y) == (0, 0)
     assert ml.count_overlap(X, y, exact=False).complete_bounds == (0, 0)
+
+
+@pytest.mark.parametrize(("gap", "count"), [(2e-8, 0), (-2e-8, 1)])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_thin_margin_is_counted_exactly_without_a_sweep(gap, count, seed):
+    result = ml.count_overlap(*thin_margin_data(gap, seed), exact=False)
+    assert (result.n_complete, result.n_overlap, result.exact) == (count, count, True)
