@@ -34,6 +34,7 @@ class Input:
         assert isinstance(encoding, FrameEncoding)
         assert inputs is not None
         self.name, self.column, self._inputs, self._n = name, inputs[name], inputs, len(problem.y)
+        self._used: Any = slice(None) if problem.weight is None else np.flatnonzero(problem.weight)
         self._own = {text: v for text, v in encoding.variables.items() if name in v.inputs}
         self._blocks = {
             term: blocks
@@ -59,15 +60,18 @@ class Input:
         coded = [
             v for text, v in self._own.items() if v.levels and (text == self.name or declared.match(text))
         ]
-        if not (coded or column.has_levels or (column.kind == "number" and is_flag(column.values))):
-            return None
+        if not (coded or column.has_levels):
+            if column.kind != "number" or not is_flag(column.values[self._used]):
+                return None
+            flags = (np.broadcast_to(column.values.dtype.type(value), self._n) for value in (0, 1))
+            return ["0", "1"], [*map(self._with_values, flags)]
         factor = column.as_factor()
         rows = dict(zip(factor.levels, np.unique(factor.values, return_index=True)[1], strict=True))
         order = list(rows)
         if coded and set(coded[0].levels) == set(order):
             order = list(coded[0].levels)
             order.insert(0, order.pop(coded[0].base))
-        labels = [str(level) if coded or column.has_levels else str(int(level)) for level in order]
+        labels = [*map(str, order)]
         constants = [np.broadcast_to(column.values[rows[level]], self._n) for level in order]
         return labels, [self._with_values(values) for values in constants]
 

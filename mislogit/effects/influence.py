@@ -9,6 +9,7 @@ import scipy
 from mislogit._core import products
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats, Indices
+from mislogit.model.covariance import Covariance
 from mislogit.model.mdypl import shrunken
 from mislogit.model.model import blas_limit, chunks
 from mislogit.model.result import Fit, solution_of
@@ -69,7 +70,7 @@ class Influence:
     @lazy
     def dfbetas(self) -> Floats:
         """`dfbeta` in units of the model-based standard errors."""
-        return self.dfbeta / np.linalg.norm(self._solution.estimate.scaling.to_user(self._root), axis=1)
+        return self.dfbeta / Covariance("model", self._solution.estimate.scaling, self._root).errors()
 
     def _columns(self) -> dict[str, Any]:
         fields = ("leverage", "pearson", "standardized", "deviance", "cooks_distance")

@@ -97,7 +97,8 @@ def marginal_effects(fit: Fit, terms: Any = None) -> MarginalEffects:
     names, contrasts, values, gradients = zip(*effects, strict=True)
     jacobian = np.array(gradients)
     df = None if covariance.df is None else Degrees(solution).each(jacobian)
-    figures = np.array(values), covariance.errors_of(jacobian), covariance.of(jacobian)
+    with np.errstate(over="ignore"):  # a variance can pass 1e308 while its root is an ordinary number
+        figures = np.array(values), covariance.errors_in_any_units(jacobian), covariance.of(jacobian)
     return MarginalEffects(names, contrasts, *map(read_only, figures), read_only(df))  # type: ignore[call-arg]
 
 
@@ -137,7 +138,7 @@ class Averages:
     def _of_column(self, name: str, j: int) -> Effect:
         X = self._by_column
         x = X[:, j] if isinstance(X, np.ndarray) else X[:, [j]].toarray()[:, 0]
-        if is_flag(x):
+        if is_flag(x if self.model.problem.weight is None else x[self.shares > 0]):
             x, columns = x.astype(np.float64)[:, None], np.array([j])
             (high, rise), (low, fall) = self._level(1 - x, columns), self._level(-x, columns)
             return Effect(name, "1 - 0", high - low, rise - fall)

@@ -53,9 +53,16 @@ class Covariance:
             contrasts @ self._full_root(), None if self.blind is None else contrasts @ self.blind
         )
 
+    def errors_in_any_units(self, contrasts: Floats) -> Floats:
+        """The same, for contrasts whose squares may overflow or underflow."""
+        units = np.maximum(np.abs(contrasts).max(axis=1), 1e-300)
+        return units * self.errors_of(contrasts / units[:, None])
+
     def errors(self) -> Floats:
         """The standard errors of the user's coefficients."""
-        to_user = self.scaling.to_user
+        to_user, scales = self.scaling.to_user, [1.0, *self.scaling.scale.tolist()]
+        if min(scales) < 1e-100 or max(scales) > 1e100:
+            return self.errors_in_any_units(to_user(np.eye(self.scaling.k)))
         return self._errors(to_user(self._full_root()), None if self.blind is None else to_user(self.blind))
 
     def divided(self, divisor: float) -> "Covariance":

@@ -115,3 +115,13 @@ def test_changed_data_are_noticed():
     data["x"] += 1
     with pytest.raises(ml.InputError, match="changed"):
         ml.marginal_effects(fit)
+
+
+@pytest.mark.parametrize("formula", ["y ~ flag + x", "y ~ flag * x"])
+def test_a_row_without_weight_does_not_turn_a_flag_into_a_quantity(formula):
+    rng = np.random.default_rng(0)
+    data = {"flag": np.r_[9, rng.integers(0, 2, 99)], "x": rng.normal(size=100), "y": rng.integers(0, 2, 100)}
+    weighted = ml.marginal_effects(ml.fit(formula, data, freq_weights=np.arange(100) > 0))
+    without = ml.marginal_effects(ml.fit(formula, {name: values[1:] for name, values in data.items()}))
+    assert weighted.contrasts == without.contrasts == ("1 - 0", "slope")
+    assert_allclose([weighted.effect, weighted.se], [without.effect, without.se], rtol=1e-6)

@@ -125,3 +125,14 @@ def test_the_summary_says_when_a_robust_test_has_no_power(small):
     assert steep.pvalues[1] > 1e6 * steep.lr_test("x0").pvalue
     assert any("little power" in note for note in steep.summary().notes)
     assert not ml.fit(small[0], small[2]).summary().notes
+
+
+@pytest.mark.parametrize("unit", [1e200, 1e-200])
+@pytest.mark.parametrize("cov", ["robust", "model"])
+def test_standard_errors_in_units_whose_squares_overflow(small, unit, cov):
+    X, _, y = small
+    units = np.r_[1, unit, np.ones(X.shape[1] - 1)]
+    plain, extreme = ml.fit(X, y, cov=cov), ml.fit(X * units[1:], y, cov=cov)
+    assert_allclose([extreme.se * units, extreme.pvalues], [plain.se, plain.pvalues])
+    assert_allclose(ml.marginal_effects(extreme).pvalues, ml.marginal_effects(plain).pvalues)
+    assert_allclose(ml.influence(extreme).dfbetas, ml.influence(plain).dfbetas, atol=1e-9)
