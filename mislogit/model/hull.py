@@ -18,7 +18,9 @@ def nearest_in_hull(rows: Floats) -> tuple[Floats, float]:
     For unit rows, that is the widest margin of any normal. Orthogonal steps find it to about 1e-15, where a
     linear program's tolerances stop at 1e-7.
     """
-    return shares_of(np.column_stack([rows, np.ones(len(rows))]), np.eye(1, rows.shape[1] + 1, rows.shape[1])[0])
+    return shares_of(
+        np.column_stack([rows, np.ones(len(rows))]), np.eye(1, rows.shape[1] + 1, rows.shape[1])[0]
+    )
 
 
 def widest_normal(support: Floats) -> Floats:

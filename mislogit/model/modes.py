@@ -13,8 +13,10 @@ from mislogit.model.model import Model
 from mislogit.model.solver import Run
 
 MAX_RELEASES = 12
+MAX_ROUNDS = 18  # releases and scatterings
 MAX_RIVALS = 16
-RIVAL_SPREAD = 4  # standard errors
+SEARCH_SPREAD, RIVAL_SPREAD = 12, 4  # standard errors
+SEARCH_CYCLES = 1e8  # for one scattering
 RIVAL_CYCLES = 4e9  # for all the coefficients' tests and intervals
 
 
@@ -34,25 +36,31 @@ def highest_mode(run: Run, dominant_rows: Callable[[Run], dict[Any, float]] = do
     """A converged Firth run, or one that ends higher.
 
     The penalty rewards keeping an outlying row near even odds, where it has much information, so each
-    such row can make a second maximum. Our own search starts again from the fit without it.
+    choice of such rows can make a maximum. Our own search starts again from the fit without each of them,
+    and from points scattered round the best maximum so far.
     """
     model = run.model
     if model.design.k > MAX_SEARCHED_COLUMNS:
         return run
-    tried = set()
-    for _ in range(MAX_RELEASES):
+    tried: set[Any] = set()
+    searched = None
+    for _ in range(MAX_ROUNDS):
         # A row with a leverage of 1 is alone in its level.
         outlying = {
             row: leverage
             for row, leverage in dominant_rows(run).items()
             if DOMINANT_LEVERAGE / 4 < leverage < 1 - 1e-12 and row not in tried
         }
-        if not outlying:
+        if outlying and len(tried) < MAX_RELEASES:
+            tried.add(row := max(outlying, key=outlying.__getitem__))
+            run = _higher(run, run.again(model.without_row(row), run.newton.theta).newton.theta)
+        elif tried and run is not searched and (count := _affordable_starts(model, SEARCH_CYCLES)):
+            searched, objective = run, run.newton.objective
+            assert isinstance(objective, Firth)
+            for start in _scatter(run.newton.theta, objective.fisher_factor(), count, SEARCH_SPREAD):
+                run = _higher(run, start)
+        else:
             break
-        tried.add(row := max(outlying, key=outlying.__getitem__))
-        rival = run.again(model, run.again(model.without_row(row), run.newton.theta).newton.theta)
-        if rival.converged and rival.newton.value > run.newton.value + 1e-6:
-            run = rival
     return run
 
 
@@ -61,16 +69,29 @@ def rival_starts(model: Model, theta: Floats, factor: Floats) -> Floats | None:
 
     With a coefficient held, other rows may take their place, and each choice of rows makes a maximum.
     """
-    design = model.design
-    if not design.n:  # the rows are on a cluster, where each climb would cost many passes
-        return None
-    climb_cycles = 30 * design.n * (design.pass_cost + 3 * design.gram_cost)
-    count = min(MAX_RIVALS, int(RIVAL_CYCLES / (3 * design.k * climb_cycles)))
+    count = _affordable_starts(model, RIVAL_CYCLES / (3 * model.design.k))
     if not model.firth or not count:
         return None
     objective = Firth(model.likelihood())
     objective.at(theta)
-    if not objective.dominant_rows(BRANCHING_LEVERAGE):
-        return None
-    noise = np.random.default_rng(0).standard_normal((count, design.k)) @ inverse_factor(factor).T
-    return np.resize([0, 2, 0.5, 1], count)[:, None] * theta + RIVAL_SPREAD * noise
+    return (
+        _scatter(theta, factor, count, RIVAL_SPREAD) if objective.dominant_rows(BRANCHING_LEVERAGE) else None
+    )
+
+
+def _higher(run: Run, start: Floats) -> Run:
+    rival = run.again(run.model, start)
+    return rival if rival.converged and rival.newton.value > run.newton.value + 1e-6 else run
+
+
+def _affordable_starts(model: Model, cycles: float) -> int:
+    design = model.design
+    if not design.n:  # the rows are on a cluster, where each climb would cost many passes
+        return 0
+    return min(MAX_RIVALS, int(cycles / (30 * design.n * (design.pass_cost + 3 * design.gram_cost))))
+
+
+def _scatter(theta: Floats, factor: Floats, count: int, spread: float) -> Floats:
+    """Seeded, so that a fit repeats exactly. `factor` is that of the information at `theta`."""
+    noise = np.random.default_rng(0).standard_normal((count, len(theta))) @ inverse_factor(factor).T
+    return np.resize([0, 2, 0.5, 1], count)[:, None] * theta + spread * noise

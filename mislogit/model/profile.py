@@ -7,11 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from mislogit._core.linalg import cholesky_factor
+from mislogit._core.objective import Objective
 from mislogit._core.profile import Profile
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.errors import ConvergenceError
 from mislogit.model.estimate import Estimate
+from mislogit.model.graded import graded_objective
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.modes import rival_starts
 from mislogit.model.wald import critical_value
@@ -66,9 +68,13 @@ def curvature_factor(model: Model, estimate: Estimate) -> Floats:
 
 def make_profiles(model: Model, estimate: Estimate, count: int = 1) -> list[Profile]:
     """Each serves one thread."""
+    return _profiles_of([model.objective() for _ in range(count)], model, estimate)
+
+
+def _profiles_of(objectives: list[Objective], model: Model, estimate: Estimate) -> list[Profile]:
     factor = curvature_factor(model, estimate)
     rivals = rival_starts(model, estimate.theta, estimate.factor)
-    return [Profile(model.objective(), estimate.theta, estimate.value, factor, rivals) for _ in range(count)]
+    return [Profile(objective, estimate.theta, estimate.value, factor, rivals) for objective in objectives]
 
 
 def _unit_contrasts(estimate: Estimate) -> tuple[Floats, Floats]:
@@ -98,7 +104,12 @@ def _profiles(
             idle.append(profile)
             return result
 
-        return np.array(parallel_map(run, tasks, threads, label if cycles > 1e8 else None))
+        results = np.array(parallel_map(run, tasks, threads, label if cycles > 1e8 else None))
+        failed = np.flatnonzero(np.isnan(results))
+        if len(failed) and (objective := graded_objective(model)):
+            (graded,) = _profiles_of([objective], model, estimate)
+            results[failed] = [compute(graded, tasks[task]) for task in failed]
+        return results
 
 
 def _require_converged(model: Model, results: Floats, coefficients: Sequence[int], what: str) -> None:

@@ -256,3 +256,29 @@ def test_names_that_are_not_text():
     assert as_predictors(pd.DataFrame(np.eye(2)))[1].names == ("0", "1")
     columns = pd.MultiIndex.from_tuples([(1, 2), (1, 3)])
     assert as_predictors(pd.DataFrame(np.eye(2), columns=columns))[1].names == ("(1, 2)", "(1, 3)")
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"wage": [np.nan, 1, np.nan, 2, np.nan, 3]}, "only one class"),
+        ({"wage": [1, 2, 3, np.nan, np.nan, np.nan], "arm": list("aaabbb")}, "only level"),
+        ({"wage": [np.nan] * 4 + [1, 2], "age": [1, 2, 3, 4, np.nan, np.nan]}, "no rows are left"),
+    ],
+)
+def test_an_error_after_dropping_rows_names_the_emptiest_column(changes, cause):
+    with pytest.raises(ml.InputError, match=rf"{cause}.*left out \d of 6 rows.*missing in column 'wage'"):
+        ml.fit({"age": [3, 1, 4, 1, 5, 9]} | changes, [0, 1, 0, 1, 0, 1], missing="drop")
+
+
+def test_the_emptiest_column_of_a_matrix_is_named_too():
+    X = np.array([[np.nan, 1, 2, 3, 4, 5], [np.nan, 1, np.nan, 2, np.nan, 3]]).T
+    with pytest.raises(ml.InputError, match=r"missing in column 'x1' \(3\), column 'x0' \(1\)"):
+        ml.fit(X, [0, 1, 0, 1, 0, 1], missing="drop")
+
+
+def test_a_few_counts_with_an_open_top_are_a_factor():
+    children = {"children": ["0", "1", "2", "3+"] * 2}
+    assert ml.fit(children, [0] * 4 + [1] * 4).names[-1] == "children[T.3+]"
+    with pytest.raises(ml.InputError, match="looks like numbers"):
+        ml.fit({"age": [*map(str, range(61, 90)), "90+"] * 2}, [0] * 30 + [1] * 30)

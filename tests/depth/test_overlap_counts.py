@@ -4,8 +4,7 @@ from depth import brute_force
 from depth.grids import DISGUISES, QUICK, grids
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from simulate import logistic_data
-from simulate import thin_margin_data
+from simulate import logistic_data, thin_margin_data
 
 import mislogit as ml
 
