@@ -5,6 +5,7 @@ meets every known conflict bounds the answer from below. If the rest can be sepa
 otherwise the rest hold new conflicts. Unlike a big-M model, this assumes no least margin.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import ceil
 from time import monotonic
@@ -14,6 +15,7 @@ import scipy
 
 from mislogit._types import Floats, Indices, Mask
 from mislogit.depth.effort import Report
+from mislogit.errors import ConvergenceError
 from mislogit.model.hull import nearest_in_hull, widest_normal
 
 ZERO = 1e-11  # for products of unit vectors
@@ -99,13 +101,17 @@ class ConflictSearch:
         meets = scipy.sparse.csr_array(
             (np.ones(len(entries)), entries.astype(np.intc), starts.astype(np.intc))
         )
-        result = scipy.optimize.milp(
-            self.weight[rows],
-            constraints=scipy.optimize.LinearConstraint(meets, lb=1),
-            integrality=np.ones(len(rows)),
-            bounds=(0, 1),
-            options={"time_limit": seconds, "mip_rel_gap": 0},
-        )
+        # HiGHS keeps a pool of workers for as long as the calling thread lives, and after `fork` it would
+        # wait for them forever. So it gets a thread of its own.
+        with ThreadPoolExecutor(1) as thread:
+            result = thread.submit(
+                scipy.optimize.milp,
+                self.weight[rows],
+                constraints=scipy.optimize.LinearConstraint(meets, lb=1),
+                integrality=np.ones(len(rows)),
+                bounds=scipy.optimize.Bounds(0, 1),
+                options={"time_limit": seconds, "mip_rel_gap": 0},
+            ).result()
         if result.mip_dual_bound is not None and np.isfinite(result.mip_dual_bound):
             self._bounds.lower = max(self._bounds.lower, ceil(result.mip_dual_bound - 1e-4))
         if result.x is not None:
@@ -151,7 +157,7 @@ def _circuit_or_normal(
         projected = rows[working] @ basis
         try:
             shares, distance = nearest_in_hull(projected)
-        except RuntimeError as error:
+        except ConvergenceError as error:
             raise _UndecidedError from error
         support = shares > zero / 100
         if distance < zero / 10:

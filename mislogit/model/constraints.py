@@ -13,7 +13,7 @@ from mislogit.errors import ConvergenceError, InputError
 from mislogit.model.contrasts import Degrees
 from mislogit.model.hypotheses import WaldTest, find_terms
 from mislogit.model.model import blas_limit
-from mislogit.model.profile import coefficient_contrasts, make_profiles
+from mislogit.model.profile import coefficient_contrasts, joint_statistic
 from mislogit.model.recalibration import with_offset
 from mislogit.model.solution import Solution
 
@@ -153,9 +153,7 @@ def _profile_statistic(solution: Solution, contrasts: Floats, values: Floats) ->
         with blas_limit(model.design.k):
             model = with_offset(model, products.multiply(model.sweep(), origin))
         maximum = replace(maximum, theta=maximum.theta - np.pad(origin, (0, spare)))
-    with blas_limit(len(maximum.theta)):
-        profile = make_profiles(model, maximum)[0]
-        statistic = profile.statistic(np.ascontiguousarray(np.pad(contrasts, ((0, 0), (0, spare)))))
+    statistic = joint_statistic(model, maximum, np.ascontiguousarray(np.pad(contrasts, ((0, 0), (0, spare)))))
     if np.isnan(statistic):
         raise ConvergenceError("The fit under these constraints did not converge.")
     return statistic

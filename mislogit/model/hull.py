@@ -4,12 +4,18 @@ import numpy as np
 import scipy
 
 from mislogit._types import Floats
+from mislogit.errors import ConvergenceError
 
 
 def shares_of(rows: Floats, target: Floats) -> tuple[Floats, float]:
     """The non-negative combination of the rows that is nearest to the target, and its distance."""
-    # SciPy's default of three steps a row runs out on degenerate rows.
-    return scipy.optimize.nnls(rows.T, target, maxiter=30 * max(rows.shape))
+    try:
+        # SciPy's default of three steps a row can run out on degenerate rows.
+        return scipy.optimize.nnls(rows.T, target, maxiter=30 * max(rows.shape))
+    except RuntimeError as error:
+        raise ConvergenceError(
+            "The search for separation did not end. Look for extreme values or redundant columns."
+        ) from error
 
 
 def nearest_in_hull(rows: Floats) -> tuple[Floats, float]:

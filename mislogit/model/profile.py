@@ -39,6 +39,11 @@ def lr_statistics(model: Model, estimate: Estimate, hypotheses: Sequence[Sequenc
     return statistics
 
 
+def joint_statistic(model: Model, estimate: Estimate, contrasts: Floats) -> float:
+    """Twice the drop in the objective when each row of `contrasts` is held at zero; NaN on failure."""
+    return float(_profiles(model, estimate, Profile.statistic, [contrasts], "Test")[0])
+
+
 def profile_intervals(
     model: Model, estimate: Estimate, level: float, rows: list[int] | None = None
 ) -> Floats:
@@ -66,12 +71,8 @@ def curvature_factor(model: Model, estimate: Estimate) -> Floats:
     return estimate.factor
 
 
-def make_profiles(model: Model, estimate: Estimate, count: int = 1) -> list[Profile]:
+def _make_profiles(objectives: list[Objective], model: Model, estimate: Estimate) -> list[Profile]:
     """Each serves one thread."""
-    return _profiles_of([model.objective() for _ in range(count)], model, estimate)
-
-
-def _profiles_of(objectives: list[Objective], model: Model, estimate: Estimate) -> list[Profile]:
     factor = curvature_factor(model, estimate)
     rivals = rival_starts(model, estimate.theta, estimate.factor)
     return [Profile(objective, estimate.theta, estimate.value, factor, rivals) for objective in objectives]
@@ -96,7 +97,7 @@ def _profiles(
     threads = max(1, min(model.threads, len(tasks), int(cycles / CYCLES_A_THREAD)))
     model = replace(model, threads=model.threads // threads)
     with blas_limit(design.k):
-        idle = make_profiles(model, estimate, threads)
+        idle = _make_profiles([model.objective() for _ in range(threads)], model, estimate)
 
         def run(task: Task) -> float:
             profile = idle.pop()
@@ -105,9 +106,9 @@ def _profiles(
             return result
 
         results = np.array(parallel_map(run, tasks, threads, label if cycles > 1e8 else None))
-        failed = np.flatnonzero(np.isnan(results))
-        if len(failed) and (objective := graded_objective(model)):
-            (graded,) = _profiles_of([objective], model, estimate)
+        failed = np.flatnonzero(np.isnan(results)).tolist()
+        if failed and (objective := graded_objective(model)):
+            (graded,) = _make_profiles([objective], model, estimate)
             results[failed] = [compute(graded, tasks[task]) for task in failed]
         return results
 

@@ -33,6 +33,13 @@ def _blas_libraries() -> Any:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _set_threads(library: Any, count: int) -> None:
+    library.set_num_threads(count)
+    # From threadpoolctl 3.8, OpenBLAS ignores all other threads until the one that set it lets go.
+    if release := getattr(library, "clear_controlling_thread", None):
+        release()
+
+
 class _SerialBlas:
     """Holds BLAS at one thread. The limit is process-wide, so the last user to leave lifts it."""
 
@@ -47,7 +54,7 @@ class _SerialBlas:
                 # The controller's own `limit` also describes each library, which a small fit notices.
                 self._counts = [library.get_num_threads() for library in _blas_libraries()]
                 for library in _blas_libraries():
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
             self._users += 1
 
     def __exit__(self, *exception: object) -> None:
@@ -58,7 +65,7 @@ class _SerialBlas:
 
     def _restore(self) -> None:
         for library, count in zip(_blas_libraries(), self._counts, strict=True):
-            library.set_num_threads(count)
+            _set_threads(library, count)
 
     def reset_in_child(self) -> None:
         """The threads that held the lock or the limit do not exist after `fork`."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
+import mislogit as ml
 from mislogit import InputError, MislogitWarning
 from mislogit.data import as_predictors, as_problem
 

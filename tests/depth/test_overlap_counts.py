@@ -1,5 +1,8 @@
+import threading
+
 import numpy as np
 import pytest
+import scipy.optimize
 from depth import brute_force
 from depth.grids import DISGUISES, QUICK, grids
 from hypothesis import assume, given
@@ -126,3 +129,18 @@ def test_a_thin_complete_separation_is_not_ruled_out_unproved():
 def test_a_thin_margin_is_counted_exactly_without_a_sweep(gap, count, seed):
     result = ml.count_overlap(*thin_margin_data(gap, seed), exact=False)
     assert (result.n_complete, result.n_overlap, result.exact) == (count, count, True)
+
+
+def test_highs_never_runs_on_the_callers_thread(monkeypatch):
+    """Its pool of workers would outlive the call, and a forked child would hang on it."""
+    threads, milp = set(), scipy.optimize.milp
+
+    def watched(*arguments, **options):
+        threads.add(threading.current_thread())
+        return milp(*arguments, **options)
+
+    monkeypatch.setattr(scipy.optimize, "milp", watched)
+    rng = np.random.default_rng(0)
+    ml.count_overlap(rng.normal(size=(24, 3)), rng.random(24) < 0.5, exact=False)
+    assert threads
+    assert not any(thread.is_alive() for thread in threads)

@@ -182,3 +182,4 @@ def test_a_profile_on_which_one_row_has_nearly_all_the_information():
 
     held = -optimize.minimize_scalar(lambda slope: -height(slope), bounds=(5, 20)).fun
     assert_allclose(result.pvalues[0], stats.chi2.sf(2 * (result.penalized_loglik - held), 1), rtol=1e-5)
+    assert_allclose(result.wald_test({"Intercept": 1}).pvalue, result.pvalues[0], rtol=1e-5)

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from simulate import logistic_data, one_hot_data
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import mislogit as ml
 from mislogit._core import simd
-from mislogit.runtime.threads import parallel_map
+from mislogit.runtime.threads import parallel_map, serial_blas
 
 WORKLOADS = {
     "tall": (logistic_data(40_000, 12), {}),
@@ -45,6 +45,20 @@ def test_fits_from_several_python_threads_restore_the_blas_limit():
         for name, found in zip(2 * [*WORKLOADS], pool.map(answer, 2 * [*WORKLOADS]), strict=True):
             assert_allclose(found, expected[name], rtol=1e-10, atol=1e-10)
     assert [library["num_threads"] for library in threadpool_info()] == limits
+
+
+def test_another_thread_can_be_the_one_that_lifts_the_blas_limit():
+    with serial_blas:  # loads the libraries
+        pass
+    limits = threadpool_limits(2, "blas")
+    with ThreadPoolExecutor(1) as other:
+        serial_blas.__enter__()
+        other.submit(serial_blas.__enter__).result()
+        serial_blas.__exit__()
+        other.submit(serial_blas.__exit__).result()
+    counts = {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+    limits.restore_original_limits()
+    assert counts == {2}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
