@@ -184,8 +184,8 @@ def test_collinear_columns_are_dropped_as_in_fit(method):
     Y[1, :12] = np.nan  # which leaves the dummy constant in this fit
     X[2, :, 1] = 2 * X[2, :, 0]
     options = {"method": method, "missing": "drop", "collinear": "drop"}
-    for given, designs, dropped in (shared, [shared] * 3, ("x1",)), (X, X, ()):
-        fits = ml.fit_many(given, Y.T, **options)
+    for passed, designs, dropped in (shared, [shared] * 3, ("x1",)), (X, X, ()):
+        fits = ml.fit_many(passed, Y.T, **options)
         assert fits.dropped_columns == dropped
         assert np.isnan(fits.coef).sum() == 1
         assert "nan" not in str(fits.summary())
