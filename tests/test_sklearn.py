@@ -46,7 +46,7 @@ def test_agrees_with_scikit_learn_without_its_penalty(data, intercept, class_wei
     X, y = container(data[0]), data[1]
     options = {"fit_intercept": intercept, "class_weight": class_weight}
     ours = LogisticRegression(**options).fit(X, y)
-    theirs = linear_model.LogisticRegression(C=1e12, tol=1e-10, **options).fit(X, y)
+    theirs = linear_model.LogisticRegression(C=1e12, tol=1e-10, solver="newton-cholesky", **options).fit(X, y)
     for name in ("coef_", "intercept_", "classes_"):
         assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-6, strict=True)
     for name in ("decision_function", "predict_proba", "predict_log_proba", "predict"):
