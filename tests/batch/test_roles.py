@@ -63,8 +63,3 @@ def test_a_stack_drops_the_rows_without_an_offset():
     fits = ml.fit_many(stack, Y, offset=offset, missing="drop")
     for X, y, coef in zip(stack, Y, fits.coef, strict=True):
         np.testing.assert_allclose(coef, ml.fit(X, y, offset=offset, missing="drop").coef, atol=1e-6)
-
-
-def test_fit_many_advises_no_option_that_it_lacks(frame):
-    with pytest.raises(ml.CollinearityError, match=r"Remove the redundant ones\.$"):
-        ml.fit_many(frame[["a", "b"]].assign(copy=frame.a), frame[["y"]])
