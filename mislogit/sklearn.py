@@ -11,7 +11,6 @@ import numpy as np
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices, Mask, Matrix
 from mislogit.data.frame import Frame
-from mislogit.data.text import warn
 from mislogit.depth.effort import DEFAULT_BUDGET
 from mislogit.depth.logistic import deepest_logistic
 from mislogit.errors import CollinearityError, InputError, MislogitError, SeparationError
@@ -19,6 +18,7 @@ from mislogit.model.fitting import fit
 from mislogit.model.prediction import predict_linear
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.solver import MAX_ITER, TOL
+from mislogit.runtime.caller import warn
 from mislogit.runtime.extras import require
 from mislogit.runtime.options import check_choice, check_count
 from mislogit.selection.gic import select

@@ -12,8 +12,9 @@ from mislogit._types import Indices
 from mislogit.data.column import Column
 from mislogit.data.encoding import side_by_side
 from mislogit.data.frame import Frame, as_frame
+from mislogit.data.libraries import is_sparse
 from mislogit.data.matrix import read_matrix
-from mislogit.data.read import is_sparse, read_column, to_array
+from mislogit.data.read import read_column, to_array
 from mislogit.errors import InputError
 
 PANEL_ENTRIES = 2**23  # of a matrix compressed by rows, that are turned to columns at a time

@@ -9,9 +9,9 @@ import numpy as np
 
 from mislogit.batch.candidates import Candidates
 from mislogit.data.frame import Frame
-from mislogit.data.read import is_sparse
-from mislogit.data.text import warn
+from mislogit.data.libraries import is_sparse
 from mislogit.errors import InputError, MislogitWarning
+from mislogit.runtime.caller import warn
 
 USUAL_CODES = (-1, -9, -127, -128)  # of the common readers of genotypes
 SAMPLED_ROWS, SAMPLED_COLUMNS = 1024, 16

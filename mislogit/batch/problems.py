@@ -12,7 +12,8 @@ from mislogit.batch.named import split_frame
 from mislogit.data import Problem, as_problem
 from mislogit.data.column import Column
 from mislogit.data.frame import as_frame
-from mislogit.data.read import is_instance, is_sparse, read_column, to_array
+from mislogit.data.libraries import is_instance, is_sparse
+from mislogit.data.read import read_column, to_array
 from mislogit.data.response import binary
 from mislogit.data.rows import FILL_OR_DROP, Rows
 from mislogit.errors import InputError

@@ -15,10 +15,10 @@ from mislogit.batch.scanned import Scan
 from mislogit.data import Problem, as_problem
 from mislogit.data.formula import bind, parse
 from mislogit.data.frame import Frame, as_frame
-from mislogit.data.read import is_dask, is_instance
+from mislogit.data.libraries import is_dask, is_instance
 from mislogit.data.rows import Rows
-from mislogit.data.text import warn
 from mislogit.errors import InputError, SeparationWarning
+from mislogit.runtime.caller import warn
 from mislogit.runtime.options import check_choice, check_flag
 from mislogit.runtime.threads import count_threads
 

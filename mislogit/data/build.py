@@ -11,12 +11,14 @@ from mislogit._types import Floats, Matrix
 from mislogit.data.arrays import ArrayEncoding
 from mislogit.data.column import Column
 from mislogit.data.frame import Frame, as_frame
+from mislogit.data.libraries import is_instance
 from mislogit.data.matrix import screen_matrix
 from mislogit.data.predictors import FramePredictors, MatrixPredictors
 from mislogit.data.problem import Encoding, Problem
-from mislogit.data.read import is_instance, read_column
-from mislogit.data.response import add_weights, as_floats, binary, require_both_classes, shares
+from mislogit.data.read import read_column
+from mislogit.data.response import as_floats, binary, shares
 from mislogit.data.rows import FILL, FILL_OR_DROP, Rows
+from mislogit.data.weights import add_weights, require_both_classes
 from mislogit.errors import InputError
 from mislogit.runtime.options import check_choice, check_flag
 

@@ -10,7 +10,7 @@ from mislogit._types import Matrix
 from mislogit.data.arrays import encode_by_position
 from mislogit.data.column import UNITS, Column, listing
 from mislogit.data.frame import Frame, as_frame
-from mislogit.data.read import is_instance
+from mislogit.data.libraries import is_instance
 from mislogit.data.rows import Rows
 from mislogit.data.terms import Block, assemble, block_names
 from mislogit.data.variable import Variable

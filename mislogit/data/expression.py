@@ -14,7 +14,8 @@ import numpy as np
 
 from mislogit.data.column import UNITS, Column, listing
 from mislogit.data.frame import Frame
-from mislogit.data.read import is_instance, read_column
+from mislogit.data.libraries import is_instance
+from mislogit.data.read import read_column
 from mislogit.data.rows import Rows
 from mislogit.data.text import recode, require_numbers
 from mislogit.errors import InputError

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from mislogit.data.expression import Expression, is_vector
 from mislogit.data.frame import Frame
-from mislogit.data.text import caller
 from mislogit.data.variable import Variable
 from mislogit.errors import InputError
+from mislogit.runtime.caller import caller
 from mislogit.runtime.extras import require
 
 _NAME = r"[^\W\d][\w.]*"

@@ -1,4 +1,8 @@
-"""Columns by name from any kind of frame."""
+"""Columns by name from any kind of frame.
+
+pandas, polars and Arrow are read directly, since narwhals takes over ten times as long to hand over a pandas
+column. It converts every other kind of frame to one of those.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from mislogit.data.column import Column, listing
-from mislogit.data.read import is_instance, is_sparse, read_column, refuse_dask
+from mislogit.data.libraries import is_instance, is_sparse, refuse_dask
+from mislogit.data.read import read_column
 from mislogit.errors import InputError
 
 
@@ -62,7 +67,7 @@ def as_frame(data: Any) -> Frame | None:
     if isinstance(data, np.ndarray):
         return as_frame({name: data[name] for name in data.dtype.names}) if data.dtype.names else None
     if is_instance(data, "pandas", "DataFrame"):
-        # Building a Series costs ten times what the rest of a short column does.
+        # Building a Series costs ten times what the rest of a short column does. This method is private.
         fetch = getattr(data, "_get_column_array", None) or (lambda k: data.iloc[:, k])
         names = data.columns
         in_arrow = getattr(names.dtype, "storage", None) == "pyarrow"  # where tolist takes a long detour

@@ -20,7 +20,8 @@ import numpy as np
 from dask.base import get_scheduler
 from dask.task_spec import DataNode, Task, TaskRef
 
-from mislogit.data.read import is_dask, is_instance, to_array
+from mislogit.data.libraries import is_dask, is_instance
+from mislogit.data.read import to_array
 from mislogit.errors import InputError
 
 FAN_IN = 16

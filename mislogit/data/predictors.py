@@ -8,9 +8,9 @@ from mislogit.data.column import Column
 from mislogit.data.encoding import FrameEncoding, read_inputs, side_by_side
 from mislogit.data.formula import bind, parse
 from mislogit.data.frame import Frame
+from mislogit.data.libraries import is_instance
 from mislogit.data.matrix import read_matrix, screen_matrix
 from mislogit.data.problem import Encoding
-from mislogit.data.read import is_instance
 from mislogit.data.rows import Rows
 from mislogit.data.terms import assemble, plan
 from mislogit.data.variable import Variable

@@ -12,36 +12,11 @@ from numpy.typing import NDArray
 
 from mislogit._core.inputs import is_native
 from mislogit.data.column import Column, Kind
+from mislogit.data.libraries import is_instance, is_sparse, refuse_dask
 from mislogit.errors import InputError
 
 _SHORT = 1000  # up to this many strings, a dict is quicker than starting polars's engine
 _NUMBERS = (Real, Decimal, np.bool_)
-
-
-def is_instance(value: Any, module: str, *classes: str) -> bool:
-    """`isinstance` that imports nothing: an object of a library can exist only once that is loaded."""
-    library = sys.modules.get(module)
-    if library is not None:
-        for name in classes:
-            if isinstance(value, getattr(library, name, ())):
-                return True
-    return False
-
-
-def is_sparse(value: Any) -> bool:
-    return is_instance(value, "scipy.sparse", "sparray", "spmatrix")
-
-
-def is_dask(value: Any) -> bool:
-    return hasattr(type(value), "__dask_graph__")
-
-
-def refuse_dask(value: Any, label: str) -> None:
-    if is_dask(value):
-        raise InputError(
-            f"{label} is a Dask collection, which is never collected silently. Dask serves fit, predict and "
-            "the candidates of scan. Here, call .compute() on it first if it fits in memory."
-        )
 
 
 def read_column(source: Any, label: str) -> Column:

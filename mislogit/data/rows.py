@@ -74,6 +74,13 @@ class Rows:
             self.lose(column.label, missing)
         return column
 
+    def refuse_any(self, bad: Mask, column: Column, rule: str) -> None:
+        if bad.any():
+            row = bad.argmax()
+            raise InputError(
+                f"{column.label} is {column.values[row].item()!r} in {self.name(row)}, but {rule}"
+            )
+
     def refuse_infinite(self, label: str, row: Any) -> NoReturn:
         raise InputError(
             f"{label} is infinite in {self.name(row)}. Correct the value or leave the row out; "

@@ -1,18 +1,16 @@
 """Checks that keep mistyped numbers, identifiers and misspelt levels from turning into dummies."""
 
 import re
-import sys
-import warnings
 from collections import Counter
 from collections.abc import Sequence
-from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from mislogit.data.column import Column, listing
 from mislogit.data.rows import Rows
-from mislogit.errors import InputError, MislogitWarning
+from mislogit.errors import InputError
+from mislogit.runtime.caller import warn
 
 _NUMBER = re.compile(r"[<>]?=? ?[-+\u2212(]?[$€£¥]? ?-?(\d[\d.,' \xa0]*|[.,]\d+)(e[-+]?\d+)? ?[%$€£)]?")
 _DATE = re.compile(r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}([t ]\d.*)?")
@@ -20,34 +18,8 @@ _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _SPELT_DATE = re.compile(rf"(\d\d?[ /-]?{_MONTH}|{_MONTH} \d\d?),?[ /-]?\d{{2,4}}([ :]\d.*)?")
 _MEASURE = re.compile(r"[<>]?=? ?-?\d[\d.,]* ?([^\W\d]\D*\d?)")
 _OPEN_TOP = re.compile(r"\d+ ?(\+|or more)")
-_PLACEHOLDERS = {
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-    "missing",
-    "unknown",
-    "?",
-    ".",
-    "-",
-}
+_PLACEHOLDERS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "missing", "unknown", *"?.-"}
 _FEW_LEVELS = 20  # no text column with this few is taken for an identifier
-
-
-def caller() -> tuple[FrameType, int]:
-    """The nearest frame outside this package, and its stack level as seen from the function that asks."""
-    frame, level = sys._getframe(1), 1
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "mislogit":
-        frame, level = frame.f_back, level + 1
-    return frame, level
-
-
-def warn(message: str, category: type[MislogitWarning] = MislogitWarning) -> None:
-    warnings.warn(message, category, stacklevel=caller()[1])
 
 
 def fold(level: Any) -> str:

@@ -9,7 +9,6 @@ import scipy
 
 from mislogit._types import Floats, Indices, Mask
 from mislogit.data import as_problem
-from mislogit.data.text import warn
 from mislogit.depth.boundary import Boundaries, Standardized, all_best_boundaries, searched_boundaries
 from mislogit.depth.cuts import exact_steps
 from mislogit.depth.deepest import LinearFit
@@ -27,6 +26,7 @@ from mislogit.depth.steepness import ON_BOUNDARY, logit, steepness
 from mislogit.errors import CollinearityError, ConvergenceError, InputError
 from mislogit.model.fitting import fit
 from mislogit.report.summary import Summary, format_list, format_number
+from mislogit.runtime.caller import warn
 from mislogit.runtime.options import Seed, check_between, check_choice, check_flag
 
 IMPLAUSIBLE = logit(0.01)

@@ -10,8 +10,7 @@ from mislogit._core.firth import Firth
 from mislogit._core.likelihood import Likelihood
 from mislogit._core.links import LINKS
 from mislogit.data import as_problem
-from mislogit.data.read import is_dask
-from mislogit.data.text import warn
+from mislogit.data.libraries import is_dask
 from mislogit.errors import ConvergenceError, InputError, MislogitWarning, SeparationWarning
 from mislogit.model.clustered import cluster_covariance
 from mislogit.model.clusters import count_clusters
@@ -33,6 +32,7 @@ from mislogit.model.solution import PENALISED, Solution, make_solution
 from mislogit.model.solver import MAX_ITER, TOL, Run, make_model
 from mislogit.model.table import describe_blind
 from mislogit.model.wide import check_rescale, limit_profiles, mdypl_may_stand_in, solve_mdypl, with_rescaling
+from mislogit.runtime.caller import warn
 from mislogit.runtime.options import check_between, check_choice, check_count, check_flag
 from mislogit.runtime.threads import count_threads
 

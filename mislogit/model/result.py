@@ -8,7 +8,7 @@ import scipy
 
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices
-from mislogit.data.read import is_dask
+from mislogit.data.libraries import is_dask
 from mislogit.errors import InputError
 from mislogit.model import criteria, hypotheses, table
 from mislogit.model.constraints import wald_test

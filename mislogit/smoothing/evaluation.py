@@ -7,8 +7,8 @@ import numpy as np
 
 from mislogit._core.local import FAR, FITTED
 from mislogit._types import Floats
-from mislogit.data.text import warn
 from mislogit.report.summary import format_list
+from mislogit.runtime.caller import warn
 from mislogit.runtime.threads import parallel_map
 from mislogit.smoothing.sample import sort_rows
 

@@ -11,10 +11,10 @@ from mislogit._core.local import FAR, FITTED
 from mislogit._core.neighbours import KERNELS, Neighbours
 from mislogit._types import Floats
 from mislogit.data import as_problem
-from mislogit.data.text import warn
 from mislogit.errors import InputError
 from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_list, format_number
+from mislogit.runtime.caller import warn
 from mislogit.runtime.options import check_choice, check_flag
 from mislogit.runtime.threads import count_threads
 from mislogit.smoothing.bandwidth import class_bandwidths

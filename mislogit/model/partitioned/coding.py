@@ -11,9 +11,10 @@ from mislogit.data.column import listing
 from mislogit.data.expression import Expression
 from mislogit.data.formula import bind, parse
 from mislogit.data.frame import Frame, as_frame
+from mislogit.data.libraries import is_dask
 from mislogit.data.partitions import Partitions, align, is_frame, naming_partition, partitions_of, whole_rows
 from mislogit.data.predictors import FramePredictors
-from mislogit.data.read import is_dask, read_column
+from mislogit.data.read import read_column
 from mislogit.data.response import binary
 from mislogit.data.rows import Rows
 from mislogit.errors import InputError

@@ -15,6 +15,7 @@ from mislogit.data.frame import as_frame
 from mislogit.data.matrix import read_matrix, screen_matrix
 from mislogit.data.response import as_floats, shares
 from mislogit.data.rows import FILL_OR_DROP, Rows
+from mislogit.data.weights import read_weights
 from mislogit.errors import InputError
 
 
@@ -78,10 +79,10 @@ class Reader:
             y = self._code(columns["y"])
         problem = Problem(X, y, self.encoding, self.intercept, self.event, trials=trials, kept_rows=rows.kept)
         if "freq_weights" in columns:
-            counts = _weights(columns["freq_weights"], rows) * (1 if counts is None else counts)
+            counts = read_weights(columns["freq_weights"], rows)[0] * (1 if counts is None else counts)
         problem.weight = problem.counts = counts
         if "sampling_weights" in columns:
-            problem.sampling = _weights(columns["sampling_weights"], rows) * self.sampling_scale
+            problem.sampling = read_weights(columns["sampling_weights"], rows)[0] * self.sampling_scale
             problem.weight = problem.sampling * (1 if counts is None else counts)
         if "offset" in columns:
             problem.offset = as_floats(columns["offset"], rows)
@@ -97,16 +98,6 @@ class Reader:
         if not set(factor.levels) <= set(self.outcomes):
             raise InputError("The response has changed between two passes over the data.")
         return np.array([self.outcomes[level] for level in factor.levels])[factor.values]
-
-
-def _weights(column: Column, rows: Rows) -> Floats:
-    values = as_floats(column, rows)
-    if values.min() < 0:
-        row = values.argmin()
-        raise InputError(
-            f"{column.label} is {values[row]:g} in {rows.name(row)}, but weights cannot be negative."
-        )
-    return values
 
 
 def _hashes(column: Column) -> Any:
