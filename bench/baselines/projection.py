@@ -57,3 +57,11 @@ def normal_grid(mean, cov, nodes=40):
     z, w = np.polynomial.hermite_e.hermegauss(nodes)
     index = np.indices([nodes] * len(mean)).reshape(len(mean), -1).T
     return mean + z[index] @ np.linalg.cholesky(cov).T, (w / w.sum())[index].prod(axis=1)
+
+
+def linear_direction(X, y):
+    """The least-squares slopes at unit length, their intercept, and each column's own slope."""
+    cov = np.cov(X, y, rowvar=False)
+    slopes = np.linalg.solve(cov[:-1, :-1], cov[-1, :-1])
+    marginal = cov[-1, :-1] / cov.diagonal()[:-1]
+    return slopes / np.linalg.norm(slopes), y.mean() - X.mean(axis=0) @ slopes, marginal

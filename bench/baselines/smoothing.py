@@ -4,6 +4,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from baselines import logistic
+from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 KERNELS = {
@@ -34,3 +35,28 @@ def density_ratio(X, y, point, bandwidths, kernel="gaussian"):
         for label, h in enumerate(bandwidths)
     )
     return events / (others + events)
+
+
+def _class_densities(X, y, points, bandwidths):
+    """Gaussian kernel sums of the non-events and the events, for a few points at a time."""
+    sums = np.empty((2, len(points)))
+    for label, h in enumerate(bandwidths):
+        rows, step = X[y == label] / h, max(1, 50_000 // len(X))
+        for start in range(0, len(points), step):
+            squares = cdist(points[start : start + step] / h, rows, "sqeuclidean")
+            sums[label, start : start + step] = np.exp(-0.5 * squares).sum(axis=1) / np.prod(h)
+    return sums
+
+
+def density_ratios(X, y, points, bandwidths):
+    others, events = _class_densities(X, y, points, bandwidths)
+    return events / (others + events)
+
+
+def class_bandwidths(X, y, candidates, rows):
+    """The pair of candidates with the best leave-one-out likelihood on the first rows."""
+    own = np.array([1 - y[:rows], y[:rows]])
+    sums = np.array([_class_densities(X, y, X[:rows], (h, h)) - own / np.prod(h) for h in candidates])
+    logs = np.log(np.maximum(sums, 1e-300))
+    losses = np.logaddexp(0, (1 - 2 * own[1]) * (logs[None, :, 1] - logs[:, None, 0])).sum(axis=2)
+    return candidates[list(np.unravel_index(losses.argmin(), losses.shape))]
