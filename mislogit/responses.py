@@ -27,7 +27,7 @@ array([0.1, 0.5, 0.9])
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -35,6 +35,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from mislogit._core.wave import wave
 from mislogit._types import Floats
 from mislogit.errors import InputError
 
@@ -62,6 +63,8 @@ class Response:
     function: Callable[[Floats], Any]
     breaks: tuple[float, ...] = ()
     inverse: Callable[[float], float] | None = None
+    # Set only on our own responses, where every break is listed. An altered copy loses it.
+    _analytic: bool = field(default=False, init=False, compare=False)
 
     def __call__(self, index: Any) -> Any:
         return self.function(np.asarray(index, dtype=float))
@@ -94,7 +97,8 @@ def clipped(response: Callable[[Floats], Any], low: float = 0.0, high: float = 1
         raise InputError(f"low must be below high; got {low:g} and {high:g}.")
     kinks = [float(base.inverse(bound)) for bound in (low, high) if base.inverse and 0 < bound < 1]
     name = f"{base.name} clipped to [{low:g}, {high:g}]"
-    return Response(name, partial(_clip, base.function, low, high), (*base.breaks, *kinks))
+    result = Response(name, partial(_clip, base.function, low, high), (*base.breaks, *kinks))
+    return _marked_analytic(result) if base._analytic and base.inverse else result
 
 
 def mislabelled(
@@ -123,7 +127,8 @@ def mislabelled(
     base, up = as_response(response), _probability("false_positive", false_positive)
     down = up if false_negative is None else _probability("false_negative", false_negative)
     name = f"{base.name} mislabelled at {up:g} and {down:g}"
-    return Response(name, partial(_flip, base.function, up, down), base.breaks)
+    result = Response(name, partial(_flip, base.function, up, down), base.breaks)
+    return _marked_analytic(result) if base._analytic else result
 
 
 def as_response(response: Any) -> Response:
@@ -137,6 +142,15 @@ def as_response(response: Any) -> Response:
         response = copy(response)
         response.otypes = "d"
     return Response(name, response)
+
+
+def _marked_analytic(response: Response) -> Response:
+    object.__setattr__(response, "_analytic", True)
+    return response
+
+
+def _own(name: str, function: Any, breaks: tuple[float, ...] = (), inverse: Any = None) -> Response:
+    return _marked_analytic(Response(name, function, breaks, inverse))
 
 
 def _probability(name: str, value: Any) -> float:
@@ -174,22 +188,20 @@ def _cauchy_inverse(scale: float, p: float) -> float:
     return scale * np.tan(np.pi * (p - 0.5))
 
 
-def _wave(continuous: bool, s: Floats) -> Floats:
-    inside = np.abs(s) <= 1
-    normal, wave = scipy.special.ndtr(s), 0.5 * np.cos(4 * np.pi * np.where(inside, s, 0))
-    return np.where(inside, (0.5 + wave) * normal if continuous else 0.5 + wave * normal, normal)[()]
+def _wave(continuous: bool, s: Any) -> Floats:
+    return wave(continuous, np.asarray(s, float))
 
 
-logistic = Response("logistic", partial(_special, "expit"), inverse=partial(_special, "logit"))
-probit = Response("probit", partial(_special, "ndtr"), inverse=partial(_special, "ndtri"))
-cloglog = Response("cloglog", _cloglog, inverse=_cloglog_inverse)
-cauchy = Response("cauchy", partial(_cauchy, 1.0), inverse=partial(_cauchy_inverse, 1.0))
+logistic = _own("logistic", partial(_special, "expit"), inverse=partial(_special, "logit"))
+probit = _own("probit", partial(_special, "ndtr"), inverse=partial(_special, "ndtri"))
+cloglog = _own("cloglog", _cloglog, inverse=_cloglog_inverse)
+cauchy = _own("cauchy", partial(_cauchy, 1.0), inverse=partial(_cauchy_inverse, 1.0))
 
-q1 = replace(probit, name="q1")
+q1 = _own("q1", probit.function, inverse=probit.inverse)
 # The kinks are the normal quantiles of the bounds, written out so that importing needs no SciPy.
-q2 = Response("q2", partial(_clip, probit.function, 0.1, 0.8), (-1.2815515655446004, 0.8416212335729143))
-q3 = Response("q3", partial(_clip, probit.function, 0.2, 0.7), (-0.8416212335729142, 0.5244005127080407))
-q4 = Response("q4", partial(_wave, False), (-1.0, 1.0))
-q4_continuous = Response("q4_continuous", partial(_wave, True), (-1.0, 1.0))
-q5 = replace(cauchy, name="q5")
-q6 = Response("q6", partial(_cauchy, 2.0), inverse=partial(_cauchy_inverse, 2.0))
+q2 = _own("q2", partial(_clip, probit.function, 0.1, 0.8), (-1.2815515655446004, 0.8416212335729143))
+q3 = _own("q3", partial(_clip, probit.function, 0.2, 0.7), (-0.8416212335729142, 0.5244005127080407))
+q4 = _own("q4", partial(_wave, False), (-1.0, 1.0))
+q4_continuous = _own("q4_continuous", partial(_wave, True), (-1.0, 1.0))
+q5 = _own("q5", cauchy.function, inverse=cauchy.inverse)
+q6 = _own("q6", partial(_cauchy, 2.0), inverse=partial(_cauchy_inverse, 2.0))

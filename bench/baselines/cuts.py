@@ -54,7 +54,7 @@ def cheapest_line(X, above, below, every=1):
 
 def cheapest_projection(X, above, below, directions):
     """An upper bound, from random directions in whitened coordinates."""
-    Z = np.linalg.qr(X - X.mean(axis=0))[0]
+    Z = X @ np.linalg.inv(np.linalg.qr(X - X.mean(axis=0), "r"))
     normals = np.random.default_rng(0).standard_normal((directions, X.shape[1]))
     return min(cheapest_threshold(Z @ normal, above, below) for normal in normals)
 

@@ -1,5 +1,6 @@
 # One extension module for each src/NAME.pyx.
 modules = [
+  'adaptive_rule',
   'added',
   'augmented',
   'blas',
@@ -22,7 +23,7 @@ modules = [
   'lasso',
   'likelihood',
   'linalg',
-  'line_search',
+  'line_boxes',
   'line_sweep',
   'links',
   'local',
@@ -31,7 +32,6 @@ modules = [
   'neighbours',
   'newton',
   'objective',
-  'panels',
   'pencil',
   'plane_search',
   'points',
@@ -55,6 +55,7 @@ modules = [
   'steering',
   'sweep',
   'team',
+  'wave',
 ]
 # These have a .pxd and no .pyx.
 headers = ['kernels']

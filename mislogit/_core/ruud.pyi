@@ -1,10 +1,10 @@
+from mislogit._core.adaptive_rule import AdaptiveRule
 from mislogit._core.newton import Newton
 from mislogit._core.objective import Objective
-from mislogit._core.panels import Panels
 from mislogit._types import Floats
 
 def locate(beta: Floats, mean: Floats, root: Floats) -> tuple[float, float]: ...
-def maximise(objective: Objective, start: Floats, events: float) -> Newton | None: ...
+def make_driver(objective: Objective, events: float) -> Newton: ...
 def solve(
-    panels: Panels, direction: Floats, mean: Floats, spread: float, correlation: float, variance: float
+    rule: AdaptiveRule, direction: Floats, mean: Floats, spread: float, correlation: float, variance: float
 ) -> tuple[float, float, float, Floats, Floats, Floats] | None: ...

@@ -5,7 +5,7 @@ from math import comb, inf
 
 import numpy as np
 
-from mislogit._core.line_search import LineSearch
+from mislogit._core.line_boxes import BoxSearch
 from mislogit._core.line_sweep import LineSweep
 from mislogit._core.plane_search import PlaneSearch
 from mislogit._types import Floats
@@ -53,7 +53,7 @@ def deepest_lines(points: Points, x: Floats, y: Floats, allow_flat: bool, effort
             covered = search.covered
 
         sweep = LineSweep(noise[0], noise[1], len(x), allow_flat, MOST_TIED_LINES, report_share)
-        search = LineSearch(sweep, across, up, weight, 2.0**-46 + 4 * noise.min(axis=1).sum())
+        search = BoxSearch(sweep, across, up, weight, 2.0**-46 + 4 * noise.min(axis=1).sum())
         if is_two_valued:
             sweep.sweep_two_values(across, is_high.view(np.uint8), weight)
             return sweep
@@ -61,7 +61,7 @@ def deepest_lines(points: Points, x: Floats, y: Floats, allow_flat: bool, effort
         if not len(sweep.deepest()) and (allow_flat or not is_high.all()):
             # The boxes miss lines that are within rounding of vertical.
             sweep = LineSweep(noise[0], noise[1], len(x), allow_flat, MOST_TIED_LINES, report_share)
-            LineSearch(sweep, across, up, weight, 0).sweep_all()
+            BoxSearch(sweep, across, up, weight, 0).sweep_all()
         return sweep
 
     steps = 1000.0 * points.count

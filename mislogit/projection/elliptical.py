@@ -6,7 +6,6 @@ from math import nan
 import numpy as np
 
 from mislogit._core import ruud
-from mislogit._core.panels import Panels
 from mislogit._types import Floats, Indices
 from mislogit.errors import InputError
 from mislogit.projection.answer import (
@@ -33,14 +32,14 @@ def project_elliptical(truth: Truth, beta: Floats, law: Elliptical, keep: Indice
         mean = mean[keep]
         if unexplained:
             spread = min(float(np.linalg.norm(law.root[:, keep] @ direction)), total)
-    panels = Panels(truth, centre, total, law.df, truth.breaks)
-    require_both_outcomes(panels.events)
+    rule = truth.rule(centre, total, law.df)
+    require_both_outcomes(rule.events)
     if total and not unexplained:
-        ends = panels.extents()
+        ends = rule.extents()
         require_overlap(ends[:2], ends[2:])
 
     found = ruud.solve(
-        panels, direction, mean, spread, spread / total if spread else 0.0, 1 / (1 - 2 / law.df)
+        rule, direction, mean, spread, spread / total if spread else 0.0, 1 / (1 - 2 / law.df)
     )
     if found is None:
         raise not_converged()
@@ -48,8 +47,8 @@ def project_elliptical(truth: Truth, beta: Floats, law: Elliptical, keep: Indice
     eta = slope / spread if spread else nan
     if direction_error is not None and spread:
         error[1:] += abs(eta) * direction_error
-    cov = partial(_covariance, law, slopes, keep, panels.rule(), intercept, coef, error)
-    return Answer("quadrature", coef, error, eta, -loglik - panels.entropy, linear, cov)
+    cov = partial(_covariance, law, slopes, keep, rule.arrays(), intercept, coef, error)
+    return Answer("quadrature", coef, error, eta, -loglik - rule.entropy, linear, cov)
 
 
 def _covariance(

@@ -7,8 +7,8 @@ import numpy as np
 import scipy
 
 from mislogit._core.callback import Callback
-from mislogit._core.panels import Panels
-from mislogit._core.ruud import maximise
+from mislogit._core.newton import CONVERGED
+from mislogit._core.ruud import make_driver
 from mislogit._types import Floats, Indices
 from mislogit.projection.answer import (
     ROUNDING,
@@ -31,13 +31,13 @@ def project_mixture(truth: Truth, beta: Floats, law: GaussianMixture, keep: Indi
     spreads = np.linalg.norm(axes, axis=1)
     axes /= np.where(spreads > 0, spreads, 1)[:, None]
     indices = beta[0] + means @ slopes
-    panels = [Panels(truth, *pair, inf, truth.breaks) for pair in zip(indices, spreads, strict=True)]
-    events, moments, entropy = np.array([[part.events, part.moment, part.entropy] for part in panels]).T
+    rules = [truth.rule(*pair, inf) for pair in zip(indices, spreads, strict=True)]
+    events, moments, entropy = np.array([[part.events, part.moment, part.entropy] for part in rules]).T
     rate = probs @ events
     require_both_outcomes(rate)
     direction, _, unexplained = ruud_direction(cov, slopes, keep)
     if direction.any() and not unexplained:
-        ends = np.array([part.extents() for part in panels]).T
+        ends = np.array([part.extents() for part in rules]).T
         require_overlap((ends[0].min(), ends[1].max()), (ends[2].min(), ends[3].max()))
 
     # The solver's coordinates have mean 0 and covariance I over the whole mixture.
@@ -51,19 +51,18 @@ def project_mixture(truth: Truth, beta: Floats, law: GaussianMixture, keep: Indi
 
     objective = Callback(partial(_expected_loglik, probs, centres, loadings, target), len(target))
     start = np.r_[scipy.special.logit(rate), np.zeros(len(keep))]
-    newton = maximise(objective, start, rate)
-    if newton is None:
+    newton = make_driver(objective, rate)
+    if newton.run(start) != CONVERGED:
         raise not_converged()
     theta = newton.theta
 
     effects = scipy.linalg.cho_solve((newton.factor(), False), to_user.T)
     error, parts = ROUNDING * np.abs(to_user) @ np.abs(theta), []
     for prob, part, centre, loading, axis, pull in zip(
-        probs, panels, centres, loadings, axes, pulls, strict=True
+        probs, rules, centres, loadings, axes, pulls, strict=True
     ):
-        curve = theta @ centre, theta @ pull
-        part.resolve(*curve)
-        error += prob * part.errors(*curve, np.c_[centre @ effects, pull @ effects])
+        part.resolve(theta @ centre, theta @ pull)
+        error += prob * np.array(part.errors(np.c_[centre @ effects, pull @ effects]))
         error += (
             prob
             * 8
@@ -72,7 +71,7 @@ def project_mixture(truth: Truth, beta: Floats, law: GaussianMixture, keep: Indi
             * (np.abs(centre) + np.abs(loading).sum(axis=1))
             @ np.abs(effects)
         )
-        parts.append(Component(prob, inf, centre, loading, axis, part.rule()))
+        parts.append(Component(prob, inf, centre, loading, axis, part.arrays()))
     coef, divergence = to_user @ theta, -newton.value - probs @ entropy
     eta = proportion(coef[1:], error[1:], direction)
     return Answer(

@@ -11,7 +11,7 @@ from math import inf
 import numpy as np
 import scipy
 
-from mislogit._core.panels import RESPONSE_EDGES, density_at_zero, density_edges, unit_rule
+from mislogit._core.adaptive_rule import RESPONSE_EDGES, density, density_edges, unit_rule
 from mislogit._core.quadrature import normal_nodes
 from mislogit._types import Floats
 
@@ -42,8 +42,7 @@ def logistic_rule(intercepts: Floats, slopes: Floats, df: float = inf) -> tuple[
     edges = np.sort(np.c_[np.broadcast_to(fixed, (len(moving), len(fixed))), moving])[..., None]
     (abscissas, shares), half = unit_rule(), np.diff(edges, axis=1) / 2
     nodes = (edges[:, :-1] + half * (1 + abscissas)).reshape(len(edges), -1)
-    density = np.exp(-0.5 * nodes**2 if df == inf else -0.5 * (df + 1) * np.log1p(nodes**2 / df))
-    return nodes, density_at_zero(df) * density * (half * shares).reshape(nodes.shape)
+    return nodes, (density(nodes.ravel(), df) * (half * shares).ravel()).reshape(nodes.shape)
 
 
 def sandwich(components: list[Component], theta: Floats, to_user: Floats) -> Floats:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mislogit._core.panels import are_probabilities
+from mislogit._core.adaptive_rule import AdaptiveRule, are_probabilities
+from mislogit._core.inputs import all_finite
 from mislogit._types import Floats, Matrix
 from mislogit.data.labels import order_by_label
 from mislogit.errors import InputError
@@ -27,7 +28,7 @@ def as_numbers(name: str, values: Any, *dimensions: int) -> Floats:
     if array.ndim not in dimensions:
         kinds = " or ".join(("a number", "a vector", "a matrix", "a list of matrices")[d] for d in dimensions)
         raise InputError(f"{name} must be {kinds}; got shape {array.shape}.")
-    if np.count_nonzero(np.isfinite(array)) < array.size:
+    if not all_finite(array):
         raise InputError(f"{name} has a missing or infinite value.")
     return array
 
@@ -80,6 +81,13 @@ class Truth:
         return (
             "It must take a vector and return one as long: use NumPy's functions, or "
             "numpy.vectorize(f, otypes=[float])."
+        )
+
+    def rule(self, centre: float, scale: float, df: float) -> AdaptiveRule:
+        """For the index centre + scale * Z, where Z is Student's t. Our own responses need no checks."""
+        analytic = self.response._analytic
+        return AdaptiveRule(
+            self.response.function if analytic else self, centre, scale, df, self.breaks, analytic
         )
 
     def of_rows(self, X: Matrix) -> Floats:

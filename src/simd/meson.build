@@ -2,6 +2,7 @@
 simd_sources = files(
   'columns.c',
   'geometry.c',
+  'integrands.c',
   'links.c',
   'pack.c',
   'taper.c',

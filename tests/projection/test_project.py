@@ -1,5 +1,6 @@
 import math
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -277,3 +278,34 @@ def test_failures_of_a_users_function_name_their_cause():
         ml.Sampled([stats.gamma])
     with pytest.raises(ml.InputError, match="Check dim"):
         ml.Sampled(lambda u: u[:, 1], dim=1)
+
+
+OWN = [r.q2, r.q4, r.q4_continuous, r.q6, r.cloglog, NOISY, r.clipped(r.cauchy, 0.01, 0.7)]
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(OWN), st.floats(-4, 4), st.floats(-2, 2), st.sampled_from([2.5, 8, None]))
+def test_our_own_responses_lose_nothing_by_their_fewer_panels(response, intercept, power, df):
+    beta, law = [intercept, 10.0**power], ml.StudentT(1.0, df) if df else NORMAL
+    own = ml.project(response, beta, law)
+    unknown = ml.project(lambda s: response(s), beta, law, breaks=response.breaks)
+    assert np.all(np.abs(own.coef - unknown.coef) <= own.coef_error + unknown.coef_error)
+    assert_allclose(own.coef, unknown.coef, rtol=1e-10, atol=1e-10)
+    assert own.divergence == pytest.approx(unknown.divergence, abs=1e-11)
+    assert_allclose(own.cov, unknown.cov, atol=1e-9 * unknown.cov.max())
+
+
+def test_an_altered_copy_of_our_response_is_checked_again():
+    with pytest.raises(ml.InputError, match=r"in \[0, 1\]"):
+        ml.project(replace(r.probit, function=np.tanh), [0, 1], NORMAL)
+    bare = ml.project(replace(r.q4, breaks=()), BETA, LAWS[0])
+    assert_allclose(bare.coef, ml.project(r.q4, BETA, LAWS[0]).coef, atol=1e-10)
+
+
+def test_the_wave_has_its_formula():
+    s = np.linspace(-30, 9, 1560).reshape(-1, 3).T
+    wave, inside = 0.5 * np.cos(4 * np.pi * s), np.abs(s) <= 1
+    assert_allclose(r.q4(s), np.where(inside, 0.5 + wave * ndtr(s), ndtr(s)), rtol=1e-12)
+    assert_allclose(r.q4_continuous(s), np.where(inside, 0.5 + wave, 1) * ndtr(s), rtol=1e-12)
+    assert_allclose(r.q4([-np.inf, np.nan, np.inf]), [0, np.nan, 1])
+    assert isinstance(pickle.loads(pickle.dumps(r.q4))(0), float)

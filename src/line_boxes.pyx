@@ -28,7 +28,7 @@ cdef struct Survey:
 
 
 @cython.final
-cdef class LineSearch:
+cdef class BoxSearch:
     """Fills a `LineSweep` for distinct points in order of x. `blur` bounds the noise of a typical point."""
 
     cdef LineSweep sweep

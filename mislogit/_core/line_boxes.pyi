@@ -4,7 +4,7 @@ from numpy.typing import NDArray
 from mislogit._core.line_sweep import LineSweep
 from mislogit._types import Floats
 
-class LineSearch:
+class BoxSearch:
     covered: float
     def __init__(
         self, sweep: LineSweep, x: Floats, y: Floats, weight: NDArray[np.intc], blur: float

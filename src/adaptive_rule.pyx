@@ -4,24 +4,27 @@ Each panel has a Gauss-Lobatto rule. Its nodes include both ends, so no jump can
 the last Legendre coefficients of the values on it say how far they are from a polynomial.
 """
 
-from libc.math cimport INFINITY, M_PI, cos, exp, fabs, isinf, lgamma, log, log1p, pow, sqrt
-from libc.string cimport memset
+from libc.math cimport INFINITY, M_PI, cos, exp, fabs, lgamma, pow, sqrt
+from libc.string cimport memcpy, memset
 
 from mislogit._core.kernels cimport LOGIT, link_kernels
 from mislogit._core.memory cimport borrow, new_matrix, new_vector
 from mislogit._core.simd cimport active_path
 
+
+cdef extern from "simd/integrands.h" nogil:
+    ctypedef struct IntegrandKernels:
+        void (*relative_density)(double, Py_ssize_t, const double*, double*) noexcept nogil
+        void (*entropy)(Py_ssize_t, const double*, double*) noexcept nogil
+
+    const IntegrandKernels* integrand_kernels(int path)
+
+
 cdef enum:
-    NODES = 16
     CHECKS = 3
     FEW_PANELS = 64
     MAX_PANELS = 32768
     MAX_ROUNDS = 100
-
-ctypedef struct Panel:
-    double low, high, mass, events, entropy
-    double response_error, entropy_error, curve_error
-    double pending  # 1 until its nodes are filled
 
 cdef double EPSILON = 2.220446049250313e-16
 cdef double TOLERANCE = 1e-12  # of one panel, as a share of the rarer outcome's probability
@@ -29,7 +32,7 @@ cdef double ENTROPY_SLACK = 100
 
 cdef double ABSCISSAS[NODES]
 cdef double WEIGHTS[NODES]
-cdef double LAST_COEFFICIENTS[CHECKS][NODES]
+cdef double LAST_COEFFICIENTS[NODES][CHECKS]
 
 DENSITY_EDGES = (1.0, 2.0, 3.0, 4.5, 6.5, 9.0, 12.0)
 RESPONSE_EDGES = (1.0, 2.0, 3.0, 4.5, 6.5, 10.0, 15.0, 24.0, 40.0)
@@ -48,49 +51,55 @@ cdef void tabulate() noexcept:
             x -= (x * legendre[last] - legendre[last - 1]) / (NODES * legendre[last])
         ABSCISSAS[i], WEIGHTS[i] = x, 2 / (last * NODES * legendre[last] * legendre[last])
         for k in range(CHECKS):
-            LAST_COEFFICIENTS[k][i] = (last - k + 0.5) * WEIGHTS[i] * legendre[last - k]
+            LAST_COEFFICIENTS[i][k] = (last - k + 0.5) * WEIGHTS[i] * legendre[last - k]
 
 
 tabulate()
 
 
-cdef double roughness(const double* values) noexcept nogil:
-    """0 where rounding would explain it."""
-    cdef double coefficient, total = 0
+cdef double rule_error(const double* values, bint analytic) noexcept nogil:
+    """For a panel of unit mass. 0 where rounding would explain it."""
+    cdef double[CHECKS] coefficients
+    cdef double roughness = 0, reach = 1e-300, change
     cdef int i, k
+    memset(coefficients, 0, sizeof(coefficients))
+    for i in range(1, NODES):
+        change = values[i] - values[0]
+        reach = max(reach, fabs(change))
+        for k in range(CHECKS):
+            coefficients[k] += LAST_COEFFICIENTS[i][k] * change
     for k in range(CHECKS):
-        coefficient = 0
-        for i in range(NODES):
-            coefficient += LAST_COEFFICIENTS[k][i] * (values[i] - values[0])
-        total += fabs(coefficient)
-    return total if total > 8 * EPSILON * fabs(values[0]) else 0
-
-
-cdef double entropy_of(double q) noexcept nogil:
-    if not 0 < q < 1:
+        roughness += fabs(coefficients[k])
+    if roughness <= 8 * EPSILON * fabs(values[0]):
         return 0
-    # log1p would cost three times as much.
-    return -q * log(q) + (q * (1 - q / 2) if q < 1e-6 else (q - 1) * log(1 - q))
+    # The rule is exact to twice the degree, and an analytic function's coefficients keep falling as fast.
+    return roughness * min(1, 100 * roughness / reach) if analytic else roughness
 
 
-cpdef double density_at_zero(double df) noexcept:
+cdef double density_at_zero(double df) noexcept:
     if df > 1000:  # where the two log-gammas would cancel
         return exp(-1 / (4 * df) + 1 / (24 * df * df * df)) / sqrt(2 * M_PI)
     return exp(lgamma((df + 1) / 2) - lgamma(df / 2)) / sqrt(M_PI * df)
 
 
-cdef double relative_density(double z, double df) noexcept nogil:
-    return exp(-0.5 * z * z if isinf(df) else -0.5 * (df + 1) * log1p(z * z / df))
+def density(nodes, double df):
+    """Student's density at a vector of nodes."""
+    cdef Py_ssize_t count = len(nodes)
+    values = new_vector(NULL, count)
+    integrand_kernels(active_path()).relative_density(df, count, borrow(nodes, count), borrow(values, count))
+    return density_at_zero(df) * values
 
 
 cpdef list density_edges(double df):
     """Positive edges that resolve the density, out to where its first moment is complete."""
     edges = list(DENSITY_EDGES)
-    cdef double z = edges[len(edges) - 1]
-    while z * z * relative_density(z, df) > 1e-20:
+    cdef double height, z = edges[len(edges) - 1]
+    while True:
+        integrand_kernels(active_path()).relative_density(df, 1, &z, &height)
+        if not z * z * height > 1e-20:
+            return edges
         z *= 2.5
         edges.append(z)
-    return edges
 
 
 def are_probabilities(values):
@@ -129,36 +138,31 @@ cdef list first_edges(double mean, double scale, double df, breaks):
             edges.append(-z)
     if fabs(mean) >= last:
         edges.append(0.0)
-    return sorted(set(edges))
+    edges.sort()
+    return edges
 
 
-cdef class Panels:
+cdef class AdaptiveRule:
     """A rule for E[f(Z) q(mean + scale Z)] with smooth f, where Z is Student's t on `df` degrees of freedom.
 
-    `response` takes an array and returns q as contiguous float64.
+    `response` takes an array and returns q as contiguous float64. If it is known to be `analytic`
+    between the breaks, no kink need be looked for, and far fewer panels will do.
     """
 
-    cdef object response, table, store
-    cdef Panel* panels
-    cdef double* z
-    cdef double* w
-    cdef double* q
-    cdef Py_ssize_t count, room
-    cdef double mean, scale, df, height
-    cdef readonly double events, moment, entropy  # E q, E Z q, and the expected entropy of q
-
-    def __init__(self, response, double mean, double scale, double df, breaks):
+    def __init__(self, response, double mean, double scale, double df, breaks, bint analytic):
         cdef list edges = first_edges(mean, scale, df, breaks)
-        cdef Py_ssize_t i
+        cdef double high, low = edges[0]
         self.response, self.mean, self.scale, self.df = response, mean, scale, df
-        self.height = density_at_zero(df)
+        self.height, self.analytic = density_at_zero(df), analytic
         self.reserve(len(edges) + 32)
-        self.count = len(edges) - 1
-        for i in range(self.count):
-            self.panels[i].low, self.panels[i].high, self.panels[i].pending = edges[i], edges[i + 1], 1
+        for high in edges:
+            if high > low:
+                self.panels[self.count].low, self.panels[self.count].high = low, high
+                self.panels[self.count].pending, low = 1, high
+                self.count += 1
         self.settle()
 
-    def rule(self):
+    def arrays(self):
         """The nodes, their weights, and q at each. The nodes are in no order."""
         cdef Py_ssize_t size = self.count * NODES
         return new_vector(self.z, size), new_vector(self.w, size), new_vector(self.q, size)
@@ -183,7 +187,7 @@ cdef class Panels:
         return 0
 
     cdef int fill(self) except -1:
-        cdef Py_ssize_t i, j, waiting = 0
+        cdef Py_ssize_t i, waiting = 0
         for i in range(self.count):
             waiting += self.panels[i].pending != 0
         arguments = new_vector(NULL, waiting * NODES)
@@ -201,18 +205,22 @@ cdef class Panels:
                 q += NODES
             self.events += self.panels[i].events
             self.entropy += self.panels[i].entropy
-            for j in range(i * NODES, (i + 1) * NODES):
-                self.moment += self.w[j] * self.z[j] * self.q[j]
+            self.moment += self.panels[i].moment
         return 0
 
     cdef void place(self, Py_ssize_t index, double* s) noexcept nogil:
         cdef Panel* panel = self.panels + index
-        cdef double z, half = (panel.high - panel.low) / 2, middle = (panel.high + panel.low) / 2
+        cdef double half = (panel.high - panel.low) / 2, middle = (panel.high + panel.low) / 2
+        cdef double* z = self.z + index * NODES
+        cdef double* w = self.w + index * NODES
         cdef int i
         for i in range(NODES):
-            z = panel.low if i == 0 else panel.high if i == NODES - 1 else middle + half * ABSCISSAS[i]
-            self.z[index * NODES + i], s[i] = z, self.mean + self.scale * z
-            self.w[index * NODES + i] = half * WEIGHTS[i] * self.height * relative_density(z, self.df)
+            z[i] = middle + half * ABSCISSAS[i]
+        z[0], z[NODES - 1] = panel.low, panel.high
+        integrand_kernels(active_path()).relative_density(self.df, NODES, z, w)
+        for i in range(NODES):
+            s[i] = self.mean + self.scale * z[i]
+            w[i] *= half * WEIGHTS[i] * self.height
         # At a jump, each end must take the value from its own side.
         if self.scale > 0:
             s[0] += 2 * EPSILON * (fabs(self.mean) + fabs(s[0])) + 1e-100
@@ -221,16 +229,23 @@ cdef class Panels:
     cdef void measure(self, Py_ssize_t index, const double* q) noexcept nogil:
         cdef Panel* panel = self.panels + index
         cdef const double* w = self.w + index * NODES
-        cdef double[NODES] entropy
+        cdef const double* z = self.z + index * NODES
+        cdef double[NODES] entropies
+        cdef double mass = 0, events = 0, moment = 0, entropy = 0, least = 1, most = 0
         cdef int i
-        panel.mass = panel.events = panel.entropy = panel.curve_error = panel.pending = 0
+        memcpy(self.q + index * NODES, q, NODES * sizeof(double))
+        integrand_kernels(active_path()).entropy(NODES, q, entropies)
         for i in range(NODES):
-            self.q[index * NODES + i], entropy[i] = q[i], entropy_of(q[i])
-            panel.mass += w[i]
-            panel.events += w[i] * q[i]
-            panel.entropy += w[i] * entropy[i]
-        panel.response_error = panel.mass * roughness(q)
-        panel.entropy_error = panel.mass * roughness(entropy) / ENTROPY_SLACK
+            mass += w[i]
+            events += w[i] * q[i]
+            moment += w[i] * q[i] * z[i]
+            entropy += w[i] * entropies[i]
+            least, most = min(least, entropies[i]), max(most, entropies[i])
+        panel.mass, panel.events, panel.moment, panel.entropy = mass, events, moment, entropy
+        panel.response_error = mass * rule_error(q, self.analytic)
+        # The entropy is singular where q touches 0 or 1.
+        panel.entropy_error = mass / ENTROPY_SLACK * rule_error(entropies, self.analytic and 4 * least > most)
+        panel.curve_error = panel.pending = 0
 
     cdef Py_ssize_t split(self) except -1:
         cdef double allowed = TOLERANCE * max(min(self.events, 1e-3 + 1 - self.events), 1e-20), error, far
@@ -258,50 +273,44 @@ cdef class Panels:
                 self.count += 1
         return self.count - before
 
-    cdef void curve(self, Py_ssize_t index, double intercept, double slope, double* p) noexcept nogil:
-        cdef double[NODES] eta
+    cdef void measure_curve(self, Py_ssize_t index, double intercept, double slope) noexcept nogil:
+        cdef Panel* panel = self.panels + index
+        cdef const double* q = self.q + index * NODES
+        cdef double[NODES] eta, p
+        cdef double size = 0
         cdef int i
         for i in range(NODES):
             eta[i] = intercept + slope * self.z[index * NODES + i]
         link_kernels(active_path()).probability(LOGIT, NODES, eta, p)
+        for i in range(NODES):
+            size += self.w[index * NODES + i] * (q[i] + p[i] if q[i] < 1 else 1 - p[i])
+        panel.curve_error, panel.rounding_error = panel.mass * rule_error(p, True), 16 * EPSILON * size
 
-    def resolve(self, double intercept, double slope):
+    cpdef bint resolve(self, double intercept, double slope) except -1:
         """Refine until the rule also integrates this logistic curve. Returns whether it had to."""
-        cdef Py_ssize_t i, before = self.count
-        cdef double[NODES] p
-        cdef double rough
-        for _ in range(MAX_ROUNDS):
+        cdef Py_ssize_t i, attempt, before = self.count
+        for attempt in range(MAX_ROUNDS + 1):
             for i in range(self.count):
-                self.curve(i, intercept, slope, p)
-                # On an analytic function the rule's error is near the square of a polynomial's.
-                rough = roughness(p)
-                rough *= min(1, 100 * rough / (fabs(p[NODES - 1] - p[0]) + 1e-300))
-                self.panels[i].curve_error = self.panels[i].mass * rough
-            if not self.split():
+                self.measure_curve(i, intercept, slope)
+            if attempt == MAX_ROUNDS or not self.split():
                 break
             self.settle()
         return self.count > before
 
-    def errors(self, double intercept, double slope, levers):
-        """For each row (a, b) of `levers`, a bound on the error of E[(a + b Z)(q - this logistic curve)]."""
-        cdef Py_ssize_t i, j, rows = len(levers)
-        cdef const double* lever = borrow(levers, 2 * rows)
-        result = new_vector(NULL, rows)
-        cdef double* out = borrow(result, rows)
-        cdef double[NODES] p
-        cdef double error, q, low, high
-        memset(out, 0, rows * sizeof(double))
+    cdef double error(self, double a, double b) noexcept nogil:
+        """A bound on the error of E[(a + b Z)(q - the curve that was last resolved)]."""
+        cdef const Panel* panel
+        cdef double lever, total = 0
+        cdef Py_ssize_t i
         for i in range(self.count):
-            self.curve(i, intercept, slope, p)
-            error = self.panels[i].response_error + self.panels[i].curve_error
-            for j in range(NODES):
-                q = self.q[i * NODES + j]
-                error += 16 * EPSILON * self.w[i * NODES + j] * (q + p[j] if q < 1 else 1 - p[j])
-            for j in range(rows):
-                low = lever[2 * j] + lever[2 * j + 1] * self.panels[i].low
-                high = lever[2 * j] + lever[2 * j + 1] * self.panels[i].high
-                out[j] += error * max(fabs(low), fabs(high))
-        return result
+            panel = self.panels + i
+            lever = max(fabs(a + b * panel.low), fabs(a + b * panel.high))
+            total += lever * (panel.response_error + panel.curve_error + panel.rounding_error)
+        return total
+
+    def errors(self, levers):
+        """`error` for each row (a, b)."""
+        return [self.error(a, b) for a, b in levers.tolist()]
 
     def extents(self):
         """The least and greatest argument with q above 0, and then with q below 1."""

@@ -1,0 +1,3 @@
+from mislogit._types import Floats
+
+def wave(continuous: bool, indices: Floats) -> Floats: ...
