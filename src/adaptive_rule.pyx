@@ -4,21 +4,13 @@ Each panel has a Gauss-Lobatto rule. Its nodes include both ends, so no jump can
 the last Legendre coefficients of the values on it say how far they are from a polynomial.
 """
 
-from libc.math cimport INFINITY, M_PI, cos, exp, fabs, lgamma, pow, sqrt
+from libc.math cimport INFINITY, M_PI, cos, fabs, pow
 from libc.string cimport memcpy, memset
 
+from mislogit._core.integrands cimport density_at_zero, integrand_kernels
 from mislogit._core.kernels cimport LOGIT, link_kernels
 from mislogit._core.memory cimport borrow, new_matrix, new_vector
 from mislogit._core.simd cimport active_path
-
-
-cdef extern from "simd/integrands.h" nogil:
-    ctypedef struct IntegrandKernels:
-        void (*relative_density)(double, Py_ssize_t, const double*, double*) noexcept nogil
-        void (*entropy)(Py_ssize_t, const double*, double*) noexcept nogil
-
-    const IntegrandKernels* integrand_kernels(int path)
-
 
 cdef enum:
     CHECKS = 3
@@ -76,20 +68,6 @@ cdef double rule_error(const double* values, bint analytic) noexcept nogil:
     return roughness * min(1, 100 * roughness / reach) if analytic else roughness
 
 
-cdef double density_at_zero(double df) noexcept:
-    if df > 1000:  # where the two log-gammas would cancel
-        return exp(-1 / (4 * df) + 1 / (24 * df * df * df)) / sqrt(2 * M_PI)
-    return exp(lgamma((df + 1) / 2) - lgamma(df / 2)) / sqrt(M_PI * df)
-
-
-def density(nodes, double df):
-    """Student's density at a vector of nodes."""
-    cdef Py_ssize_t count = len(nodes)
-    values = new_vector(NULL, count)
-    integrand_kernels(active_path()).relative_density(df, count, borrow(nodes, count), borrow(values, count))
-    return density_at_zero(df) * values
-
-
 cpdef list density_edges(double df):
     """Positive edges that resolve the density, out to where its first moment is complete."""
     edges = list(DENSITY_EDGES)
@@ -100,14 +78,6 @@ cpdef list density_edges(double df):
             return edges
         z *= 2.5
         edges.append(z)
-
-
-def are_probabilities(values):
-    cdef Py_ssize_t i, inside = 0, count = len(values)
-    cdef const double* q = borrow(values, count)
-    for i in range(count):
-        inside += (q[i] >= 0) & (q[i] <= 1)
-    return inside == count
 
 
 def unit_rule():

@@ -44,9 +44,7 @@ def locfit(call, degree=1, scale=1):
     """locfit's Gaussian kernel has standard deviation alpha / 2.5. Without `ev` it interpolates."""
     setup = f"""smooth <- function(width, ...) locfit.raw(X, y, alpha = c(0, 2.5 * width), scale = h,
         kern = 'gauss', deg = {degree}, family = 'binomial', maxk = 5000, ...)"""
-    peer = RPeer("locfit", f"suppressWarnings({{ {call} }})", setup)
-    object.__setattr__(peer, "scale", scale)
-    return peer
+    return RPeer("locfit", f"suppressWarnings({{ {call} }})", setup, scale)
 
 
 def numpy_loop(degree=1):
@@ -139,7 +137,8 @@ def scipy_beta(data):
 
 
 AT_POINTS = "predict(smooth(1, ev = c(t(at))))"
-TUNED = """scores <- sapply(multiples / 0.6, function(width) tryCatch(lcv(smooth(width))[4], error = function(e) Inf))
+TUNED = """scores <- sapply(multiples / 0.6,
+        function(width) tryCatch(lcv(smooth(width))[4], error = function(e) Inf))
     predict(smooth(multiples[which.min(scores)] / 0.6), at)"""
 LOCAL = {"prepare": with_points, "error": most_points}
 VARIED = "rare events", "correlated", "skewed", "flights", "diamonds"

@@ -15,11 +15,13 @@ modules = [
   'directions',
   'drops',
   'elimination',
+  'expected_loss',
   'firth',
   'gathered',
   'groups',
   'hat_blocks',
   'inputs',
+  'integrands',
   'lasso',
   'likelihood',
   'linalg',
@@ -55,6 +57,7 @@ modules = [
   'steering',
   'sweep',
   'team',
+  'thresholds',
   'wave',
 ]
 # These have a .pxd and no .pyx.

@@ -7,6 +7,7 @@ import numpy as np
 from mislogit._types import Floats, Mask
 from mislogit.depth.cuts import LocalSearch, cheapest_cuts
 from mislogit.depth.effort import Effort
+from mislogit.depth.medians import median_in_place
 from mislogit.depth.points import Points
 
 CENTRAL_SHARE = 0.75
@@ -24,12 +25,14 @@ class Standardized:
     """Predictors less their medians, over their median absolute deviations. One column a row."""
 
     def __init__(self, columns: Floats) -> None:
-        self.centre = np.median(columns, axis=1)
+        self.centre = np.array([median_in_place(column.copy()) for column in columns])
         self.columns = columns - self.centre[:, None]
         distances = abs(self.columns)
-        spread = np.median(distances, axis=1, overwrite_input=True)
+        spread = np.array([median_in_place(column) for column in distances])
         self.continuous = spread > 0
-        self.spread = np.where(spread > 0, spread, distances.mean(axis=1))
+        self.spread = (
+            spread if self.continuous.all() else np.where(spread > 0, spread, distances.mean(axis=1))
+        )
         self.columns /= self.spread[:, None]
 
     def unit_normals(self, normals: Floats) -> Floats:
@@ -46,15 +49,15 @@ class Standardized:
         slopes = normals[:, 1:]
         typical = normals[(slopes @ slopes.sum(axis=0)).round(9).argmax()]
         alike = normals[slopes @ typical[1:] > 1e-9]
-        middle = np.median(alike, axis=0) if ties == "median" else alike.mean(axis=0)
+        middle = np.array([median_in_place(c) for c in alike.T]) if ties == "median" else alike.mean(axis=0)
         return middle if np.linalg.norm(middle[1:]) > 1e-9 else typical
 
     def scores(self, normal: Floats) -> Floats:
-        return normal[0] + normal[1:] @ self.columns
+        return normal[0] + np.dot(normal[1:], self.columns)
 
     def in_user_units(self, normal: Floats) -> Floats:
         slopes = normal[1:] / self.spread
-        return np.r_[normal[0] - slopes @ self.centre, slopes] + 0.0
+        return np.concatenate([[normal[0] - slopes @ self.centre], slopes]) + 0.0
 
     def central_rows(self) -> Mask:
         """The rows nearest the centre. Dummies do not count, or a rare level would be left out whole."""

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from mislogit._core.cut import residual_costs
+from mislogit._core.points import restore_decimals
+from mislogit._core.thresholds import cheapest_thresholds, depths_in_order, may_overflow, split_by_residual
 from mislogit._types import Floats
 from mislogit.data import as_problem
 from mislogit.data.labels import order_by_label
+from mislogit.data.numbers import as_numbers
 from mislogit.depth.cuts import LocalSearch, cheapest_cuts, exact_steps, searcher
 from mislogit.depth.effort import DEFAULT_BUDGET, Effort, Report, check_effort
 from mislogit.depth.points import (
@@ -17,7 +20,7 @@ from mislogit.depth.points import (
     design_columns,
     independent_columns,
     make_points,
-    restore_decimals,
+    only_predictor,
 )
 from mislogit.errors import InputError
 from mislogit.report.frame import make_frame
@@ -25,6 +28,8 @@ from mislogit.report.summary import Summary, format_list
 from mislogit.runtime.options import Seed, check_between
 
 DEFAULT_TOL = 1e-13
+OVERFLOW = "The fitted values overflow: coef is too large for these data."
+RESIDUALS_PER_BLOCK = 500_000
 COSTS_PER_BLOCK = 50_000  # points times fits, so that a block's costs stay in cache
 
 
@@ -118,11 +123,35 @@ def regression_depth(
     problem = as_problem(X, y, intercept=intercept, missing=missing, response="real")
     names = coefficient_names(problem)
     fits = _check_fits(coef, names, problem.intercept)
-    columns, response = design_columns(problem), np.array(problem.y, float)
+    response, table = np.array(problem.y, float), fits.reshape(-1, len(names))
     restore_decimals(response)
-    points = make_points(columns, problem.intercept, names, merge=fits.size > 2 or not problem.intercept)
-    depths, is_exact = measure_depths(points, columns, response, np.atleast_2d(fits), tol, effort)
+    if (x := only_predictor(problem)) is not None:
+        depths, is_exact = line_depths(x, response, table, tol, effort), True
+    else:
+        columns = design_columns(problem)
+        points = make_points(columns, problem.intercept, names)
+        depths, is_exact = measure_depths(points, columns, response, table, tol, effort)
     return RegressionDepth(int(depths[0]) if fits.ndim == 1 else depths, is_exact, len(response))
+
+
+def line_depths(x: Floats, y: Floats, fits: Floats, tol: float, effort: Effort) -> Any:
+    """The depth of each line. Sorting values is several times faster than finding their order."""
+    if may_overflow(x, y, fits):
+        raise InputError(OVERFLOW)
+    if len(fits) == 1:
+        over, under = split_by_residual(x, y, fits[0], tol)
+        over.sort()
+        under.sort()
+        return np.array([cheapest_thresholds(over, under)[0][0]], np.int64)
+    order = x.argsort()
+    x, y, size = x[order], y[order], max(1, RESIDUALS_PER_BLOCK // len(x))
+
+    def scan(block: Floats, report: Report) -> Floats:
+        report(len(block) * len(x))
+        return depths_in_order(x, y, block, tol)
+
+    blocks = [fits[start : start + size] for start in range(0, max(len(fits), 1), size)]
+    return np.concatenate(effort.run(scan, blocks, max(len(fits), 1) * len(x), "Depths")).astype(np.int64)
 
 
 def measure_depths(
@@ -141,7 +170,7 @@ def measure_depths(
     def costs_of(block: Floats) -> tuple[Floats, Floats]:
         costs = residual_costs(columns, y, block, tol, points.point_of_row, points.count)
         if costs is None:
-            raise InputError("The fitted values overflow: coef is too large for these data.")
+            raise InputError(OVERFLOW)
         fixed = costs[:, at_origin].sum(axis=(1, 2)) - rows_at_origin
         costs[:, at_origin] = 0
         return costs, fixed
@@ -177,19 +206,13 @@ def measure_depths(
 
 
 def _check_fits(coef: Any, names: tuple[str, ...], intercept: bool) -> Floats:
-    try:
-        if np.iscomplexobj(coef):
-            raise TypeError
-        fits = np.array(coef, float, order="C", ndmin=1)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError("coef must be an array of real numbers, such as the .coef of a fit.") from error
-    if fits.ndim > 2 or fits.shape[-1] != len(names):
+    fits = as_numbers("coef", coef, 0, 1, 2)
+    fits = fits if fits.ndim else fits.reshape(1)
+    if fits.shape[-1] != len(names):
         raise InputError(
             f"coef must hold {len(names)} numbers ({format_list(names)}), or one such row for each fit; "
             f"its shape is {fits.shape}."
         )
-    if not np.isfinite(fits).all():
-        raise InputError("coef holds NaN or infinity.")
     fits = np.ascontiguousarray(fits[..., order_by_label(coef, names[intercept:], intercept)])
     if getattr(coef, "dtype", None) == np.float32 and fits.size:
         restore_decimals(fits.reshape(-1))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mislogit._types import Floats, Indices
+from mislogit.depth.medians import median_in_place
 
 MOST_CYCLES = 100
 NEGLIGIBLE = 1e-9
@@ -26,7 +27,7 @@ def medsweep(columns: Floats, y: Floats) -> Indices:
             largest = max(largest, abs(step))
         if largest <= NEGLIGIBLE:
             break
-    return _touch_rows(columns, residual - _median(residual.copy()))
+    return _touch_rows(columns, residual - median_in_place(residual.copy()))
 
 
 class _MedianSlope:
@@ -34,21 +35,14 @@ class _MedianSlope:
 
     def __init__(self, column: Floats) -> None:
         self.column = column
-        centred = column - _median(column.copy())
+        centred = column - median_in_place(column.copy())
         self.rows = np.flatnonzero(abs(centred) > NEGLIGIBLE)
         self.run = centred[self.rows]
 
     def of(self, values: Floats) -> float:
         if not len(self.rows):
             return 0.0
-        return _median((values[self.rows] - _median(values.copy())) / self.run)
-
-
-def _median(values: Floats) -> float:
-    """Reorders `values`. One partition takes a fraction of the time of NumPy's median."""
-    half = len(values) // 2
-    values.partition(half)
-    return float(values[half] if len(values) % 2 else (values[half] + values[:half].max()) / 2)
+        return median_in_place((values[self.rows] - median_in_place(values.copy())) / self.run)
 
 
 def _touch_rows(columns: Floats, residual: Floats) -> Indices:

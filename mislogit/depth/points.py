@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mislogit._core.points import decimal_scale, find_distinct
+from mislogit._core.points import RELATIVE_NOISE, find_distinct, restore_decimals, standardise
 from mislogit._types import Floats, Indices, Mask
 from mislogit.data.problem import Problem
 from mislogit.errors import CollinearityError, InputError
@@ -13,10 +13,6 @@ from mislogit.model.model import INTERCEPT
 MOST_ROWS = 100_000_000
 MOST_COLUMNS = 2_000
 MOST_CELLS = 500_000_000
-
-# A column that is not decimal is trusted to this share of each value, plus this share of its spread.
-RELATIVE_NOISE = 2.0**-51
-SPREAD_NOISE = 2.0**-44
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +59,7 @@ class Points:
         return coef + 0.0
 
 
-def design_columns(problem: Problem) -> Floats:
-    """A dense copy of the design, one column a row, with the ones first if there is an intercept."""
+def _dense_predictors(problem: Problem) -> Floats:
     rows, width = problem.X.shape
     if rows > MOST_ROWS or width > MOST_COLUMNS or rows * width > MOST_CELLS:
         raise InputError(
@@ -73,9 +68,24 @@ def design_columns(problem: Problem) -> Floats:
         )
     if not width and not problem.intercept:
         raise InputError("The model has no terms: give it a predictor or an intercept.")
-    X = problem.X.toarray() if hasattr(problem.X, "toarray") else problem.X
-    columns = np.ones((width + problem.intercept, rows))
-    for start in range(0, rows, 4096):  # in blocks, because a plain transpose misses the cache
+    return problem.X if isinstance(problem.X, np.ndarray) else problem.X.toarray()
+
+
+def only_predictor(problem: Problem) -> Floats | None:
+    """A copy with its decimals restored, if the design is an intercept and one column."""
+    if not problem.intercept or problem.X.shape[1] != 1:
+        return None
+    x = _dense_predictors(problem)[:, 0].astype(float)
+    restore_decimals(x)
+    return x
+
+
+def design_columns(problem: Problem) -> Floats:
+    """A dense copy of the design, one column a row, with the ones first if there is an intercept."""
+    X = _dense_predictors(problem)
+    columns = np.empty((X.shape[1] + problem.intercept, len(X)))
+    columns[0] = 1
+    for start in range(0, len(X), 4096):  # in blocks, because a plain transpose misses the cache
         columns[int(problem.intercept) :, start : start + 4096] = X[start : start + 4096].T
     return columns
 
@@ -84,54 +94,21 @@ def coefficient_names(problem: Problem) -> tuple[str, ...]:
     return (INTERCEPT,) * problem.intercept + problem.encoding.names
 
 
-def restore_decimals(column: Floats) -> float:
-    """Round a decimal column, in place, to what was written. Returns its power of ten, or 0."""
-    scale = decimal_scale(column)
-    if scale:
-        column *= scale
-        np.rint(column, out=column)
-        column /= scale
-    return scale
-
-
-def make_points(columns: Floats, affine: bool, names: tuple[str, ...], merge: bool = True) -> Points:
-    """The distinct rows, centred and scaled without rounding. `columns` gets its decimals restored.
-
-    Unless `merge`, equal rows stay apart. That changes no cut, only the time to find it.
-    """
+def make_points(columns: Floats, affine: bool, names: tuple[str, ...]) -> Points:
+    """The distinct rows, centred and scaled without rounding. `columns` gets its decimals restored."""
     scales = [restore_decimals(column) for column in columns[int(affine) :]]
-    first_row, point_of_row = find_distinct(columns) if merge else [np.arange(columns.shape[1])] * 2
+    first_row, point_of_row = find_distinct(columns)
     values = columns.copy() if len(first_row) == len(point_of_row) else columns.take(first_row, axis=1)
-    noise = np.zeros(values.shape)
-    origin, unit = np.zeros(len(values)), np.ones(len(values))
+    noise, origin, unit = np.zeros(values.shape), np.zeros(len(values)), np.ones(len(values))
     for j, scale in enumerate(scales, start=affine):
-        column = values[j]
-        if scale:
-            np.rint(column * scale, out=column)
-        with np.errstate(over="ignore", invalid="ignore"):
-            centre, spread = _centre_and_spread(column, affine, always_centre=bool(scale))
-            if not scale:
-                noise[j] = RELATIVE_NOISE * abs(column) / spread + SPREAD_NOISE
-            column -= centre
-            column /= spread
-        if not (abs(column).max() < 1e60 and 1e-150 < spread < 1e150):
+        placed = standardise(values[j], noise[j], scale, affine)
+        if placed is None:
             raise InputError(
                 f"The values of {names[j]!r} are too extreme, or span too many orders of magnitude, for "
                 "exact geometry. Rescale the column or take its logarithm."
             )
-        origin[j], unit[j] = centre / (scale or 1), spread / (scale or 1)
+        origin[j], unit[j] = placed
     return Points(values, noise, affine, origin, unit, first_row, point_of_row)
-
-
-def _centre_and_spread(column: Floats, affine: bool, always_centre: bool) -> tuple[float, float]:
-    """A middle value and a power of two near the typical distance from it."""
-    sample = np.sort(column[:: len(column) // 500 + 1])
-    centre = sample[len(sample) // 2] if affine else 0.0
-    distances = abs((column if sample[0] == sample[-1] else sample) - centre)
-    distances = np.sort(distances[distances > 0])
-    spread = 2.0 ** np.floor(np.log2(distances[(len(distances) - 1) // 2]) + 1) if len(distances) else 1.0
-    # Subtracting a centre that is close to the values rounds nothing; any other would blur the small ones.
-    return centre if always_centre or abs(centre) > 4 * spread else 0.0, spread
 
 
 def unit_rows(points: Points, chosen: Mask | slice = slice(None)) -> tuple[Floats, Floats]:

@@ -5,6 +5,7 @@ from math import log
 import numpy as np
 import scipy
 
+from mislogit._core.expected_loss import expected_loss
 from mislogit._types import Floats
 
 ON_BOUNDARY = 1e-12
@@ -20,7 +21,8 @@ def logit(share: float) -> float:
 def steepness(scores: Floats, y: Floats, threshold: float, n_predictors: int, n_distinct: int) -> float:
     """The g at which expit(logit(threshold) + g * scores) expects as much misclassification as there is."""
     off = abs(scores) > ON_BOUNDARY
-    scores, y = scores[off], y[off]
+    if not off.all():
+        scores, y = scores[off], y[off]
     first = _match_loss(scores, y, threshold, n_predictors, n_distinct)
     # Bad leverage points add to the loss from far away. Choosing rows by score alone biases nothing.
     near = np.minimum(abs(first * scores), abs(logit(threshold) + first * scores)) < FAR
@@ -31,9 +33,8 @@ def steepness(scores: Floats, y: Floats, threshold: float, n_predictors: int, n_
 
 def _match_loss(scores: Floats, y: Floats, threshold: float, n_predictors: int, n_distinct: int) -> float:
     below = scores < 0
-    cost = np.where(below, 1 / threshold, 1 / (1 - threshold))
-    start, distance = np.where(below, logit(threshold), -logit(threshold)), abs(scores)
-    observed = (cost * (below == y)).sum()
+    missed = np.count_nonzero(below & (y > 0))
+    observed = missed / threshold + (len(y) - np.count_nonzero(below) - y.sum() + missed) / (1 - threshold)
 
     # The boundary was chosen for its low loss, which flatters it by the cube root of the loss. Few distinct
     # rows leave little to choose from.
@@ -45,7 +46,7 @@ def _match_loss(scores: Floats, y: Floats, threshold: float, n_predictors: int, 
     expected = min(expected, observed + MOST_DISCOUNT * (len(scores) - observed))
 
     def excess(g: float) -> float:
-        return (cost * scipy.special.expit(start - g * distance)).sum() - expected
+        return expected_loss(g, scores, threshold) - expected
 
     if len(scores) <= expected + 1e-9:
         return 0.0

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from math import nan
-from typing import Any
 
 import numpy as np
 import scipy
 
 from mislogit._core import products
-from mislogit._core.linalg import cholesky_factor
+from mislogit._core.integrands import misfit_terms
 from mislogit._types import Floats, Indices, Matrix
 from mislogit.data import Problem
 from mislogit.data.arrays import ArrayEncoding
 from mislogit.errors import CollinearityError, InputError, SeparationError
 from mislogit.model.estimate import estimate_model
+from mislogit.model.least_squares import solve_gram
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.solver import MAX_ITER, make_model
 from mislogit.projection.answer import (
@@ -24,7 +24,6 @@ from mislogit.projection.answer import (
     require_both_outcomes,
 )
 from mislogit.projection.laws import Discrete, Law
-from mislogit.projection.linear import least_squares
 from mislogit.projection.truth import Truth
 from mislogit.runtime.options import Seed, check_count, make_generator
 
@@ -78,14 +77,14 @@ def _project_rows(
     sampled: bool,
 ) -> Answer:
     q = truth.of_rows(points)
-    require_both_outcomes(float(np.average(q, weights=weight)))
+    require_both_outcomes(float(q.sum() if weight is None else (q * weight).sum()) / len(q))
     if len(q) <= len(keep):
         raise InputError(
             f"There is no unique projection: the law has {len(q):,} points with positive probability, "
             f"for {len(keep) + 1:,} coefficients."
         )
     problem = Problem(points, q, _Named(len(names), names), True, "", weight)
-    columns = None if np.array_equal(keep, np.arange(len(names))) else keep
+    columns = None if keep.tolist() == list(range(len(names))) else keep
     with blas_limit(len(keep) + 1):
         try:
             run, _ = estimate_model(
@@ -106,32 +105,27 @@ def _project_rows(
 
 def _describe(model: Model, theta: Floats, truth: Truth, sampled: bool) -> Answer:
     sweep, scaling, q, count = model.sweep(), model.scaling, model.problem.y, model.design.n
-    eta, probs = model.predictor(theta), model.weights / count
-    p, not_p = scipy.special.expit(eta), scipy.special.expit(-eta)
-    to_user = scaling.to_user(np.eye(len(theta)))
-    factor = cholesky_factor(products.gram(sweep, probs * p * not_p))[0]
-    effects = scipy.linalg.cho_solve((factor, False), to_user.T)
-    cov = effects.T @ products.gram(sweep, probs * (q * not_p**2 + (1 - q) * p**2)) @ effects
+    probs, to_user = model.weights / count, scaling.to_user(np.eye(len(theta)))
+    divergence, (information, squared_scores, residuals, magnitudes) = misfit_terms(
+        products.multiply(sweep, theta), q, probs, np.abs(theta).sum()
+    )
+    effects = solve_gram(products.gram(sweep, information), to_user.T)
+    cov = effects.T @ products.gram(sweep, squared_scores) @ effects
 
     # The next Newton step, and a bound on what rounding in each row's q and p could do (Cauchy-Schwarz).
-    residuals = probs * (q * not_p - (1 - q) * p)
-    noise = ROUNDING * (np.where(q < 1, q, 0) + p * not_p * (1 + np.abs(eta) + np.abs(theta).sum()))
-    squares = np.vecdot(effects.T, effects.T @ products.gram(sweep, probs * noise))
-    error = 2 * np.abs(products.correlate(sweep, residuals) @ effects) + ROUNDING * np.abs(to_user) @ np.abs(
-        theta
-    )
-    error += np.sqrt(np.abs(squares) * (probs @ noise))
+    noise = products.gram(sweep, magnitudes)
+    rounding = np.sqrt(np.abs(np.vecdot(effects.T, effects.T @ noise)) * magnitudes.sum())
+    error = 2 * np.abs(products.correlate(sweep, residuals) @ effects)
+    error += ROUNDING * (rounding + np.abs(to_user) @ np.abs(theta))
     if sampled:
         scramble = np.arange(count) // (count // SCRAMBLES)
         shifts = [products.correlate(sweep, residuals * (scramble == s)) @ effects for s in range(SCRAMBLES)]
         error += STANDARD_ERRORS * np.sqrt(SCRAMBLES) * np.std(shifts, axis=0, ddof=1)
 
-    entropy: Any = scipy.special.entr(q) + scipy.special.entr(1 - q)
-    divergence = probs @ (q * np.logaddexp(0, -eta) + (1 - q) * np.logaddexp(0, eta) - entropy)
     coef, gram, ratio = to_user @ theta, products.gram(sweep, probs), nan
     if truth.beta is not None:
         ratio = _ruud_constant(model, gram, truth.beta[1:], coef[1:], error[1:], sampled)
-    linear = to_user @ least_squares(model, gram, probs * q)
+    linear = to_user @ solve_gram(gram, products.correlate(sweep, probs * q))
     return Answer(
         "quasi-Monte Carlo" if sampled else "exact sums",
         coef,
@@ -147,14 +141,17 @@ def _ruud_constant(
     model: Model, gram: Floats, true: Floats, fitted: Floats, error: Floats, sampled: bool
 ) -> float:
     """Against the regression of the true index on the kept columns, as in Proposition 3.9."""
-    keep = np.arange(len(true)) if model.scaling.columns is None else model.scaling.columns
+    keep = model.scaling.columns
+    if keep is None:
+        return proportion(fitted, error, true)
     omitted = true.copy()
     omitted[keep] = 0
     direction = true[keep]
     if omitted.any():
         index = model.problem.X @ omitted
         centred = model.weights / model.design.n * (index - np.average(index, weights=model.weights))
-        direction = direction + model.scaling.to_user(least_squares(model, gram, centred))[1:]
+        shift = solve_gram(gram, products.correlate(model.sweep(), centred))
+        direction = direction + model.scaling.to_user(shift)[1:]
         noise = (1e-3 if sampled else 1e-12) * index.std() * model.scaling.scale
         if (np.abs(direction) <= noise).all():
             return nan

@@ -38,9 +38,7 @@ def project_elliptical(truth: Truth, beta: Floats, law: Elliptical, keep: Indice
         ends = rule.extents()
         require_overlap(ends[:2], ends[2:])
 
-    found = ruud.solve(
-        rule, direction, mean, spread, spread / total if spread else 0.0, 1 / (1 - 2 / law.df)
-    )
+    found = ruud.solve(rule, direction, mean, spread, spread / total if spread else 0.0, 1 / (1 - 2 / law.df))
     if found is None:
         raise not_converged()
     intercept, slope, loglik, coef, error, linear = found

@@ -12,8 +12,9 @@ from mislogit._core.linalg import cholesky_factor
 from mislogit._types import Floats, Matrix
 from mislogit.data import as_predictors
 from mislogit.data.labels import order_by_label
+from mislogit.data.numbers import as_numbers
 from mislogit.errors import InputError
-from mislogit.projection.truth import as_numbers, as_truth
+from mislogit.projection.truth import as_truth
 from mislogit.report.lazy import read_only
 from mislogit.runtime.options import Seed, check_between, check_count, make_generator
 

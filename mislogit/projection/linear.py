@@ -1,24 +1,18 @@
 """The logistic direction from linear fits (Kubkowski and Mielniczuk 2016, Remark 3.13)."""
 
 from dataclasses import dataclass
+from math import hypot
 from typing import Any
 
-import numpy as np
-import scipy
-
 from mislogit._core import products
-from mislogit._core.linalg import cholesky_factor
 from mislogit._types import Floats
-from mislogit.data import Problem, as_problem
-from mislogit.errors import InputError
-from mislogit.model.model import Model, blas_limit
-from mislogit.model.solver import make_model, run_newton, with_sound_columns
+from mislogit.data import as_problem
+from mislogit.model.least_squares import solve_gram, sound_model
+from mislogit.model.model import blas_limit
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
-from mislogit.report.summary import Summary, format_list, format_number
+from mislogit.report.summary import Summary, format_columns, format_list, format_number
 from mislogit.runtime.threads import count_threads
-
-SOUND_PIVOT = 1e-5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -51,7 +45,7 @@ class LinearDirection:
 
     def summary(self) -> Summary:
         """The direction beside the slopes that give it."""
-        cells = {heading: list(map(format_number, values)) for heading, values in self._table().items()}
+        cells = format_columns(self._table())
         note = "This estimates the direction of the logistic slopes if the predictors are near elliptical."
         return Summary("Logistic direction from linear fits", {}, {"": self.names, **cells}, [note])
 
@@ -103,39 +97,19 @@ def linear_direction(
     )
     with blas_limit(problem.X.shape[1] + 1):
         model, gram = sound_model(problem, count_threads(threads))
-        weights = model.weights
-        coef = model.scaling.to_user(least_squares(model, gram, weights * problem.y))
+        weights, rate = problem.weight, problem.y.sum() / len(problem.y)
+        if weights is not None:
+            rate = (weights * problem.y).sum() / weights.sum()
+        centred = problem.y - rate if weights is None else weights * (problem.y - rate)
+        cross = products.correlate(model.sweep(), centred)
+        coef = model.scaling.to_user(solve_gram(gram, cross))
+        coef[0] += rate
         plain = model.without_basis()
         if plain is not model:
-            gram = products.gram(plain.sweep(), weights)
-        cross = products.correlate(
-            plain.sweep(), weights * (problem.y - np.average(problem.y, weights=weights))
-        )
+            gram, cross = (
+                products.gram(plain.sweep(), model.weights),
+                products.correlate(plain.sweep(), centred),
+            )
     marginal = cross[1:] / (gram.diagonal()[1:] - gram[0, 1:] ** 2 / gram[0, 0]) * plain.scaling.scale
-    direction = coef[1:] / (np.linalg.norm(coef[1:]) or 1)
+    direction = coef[1:] / (hypot(*coef[1:].tolist()) or 1)
     return LinearDirection(model.names[1:], read_only(direction), read_only(coef), read_only(marginal))
-
-
-def sound_model(problem: Problem, threads: int) -> tuple[Model, Floats]:
-    """A model in well-conditioned coordinates, the first of them constant, and its weighted Gram matrix."""
-    require_intercept_and_slopes(problem)
-    model = make_model(problem, threads=threads)
-    gram = products.gram(model.sweep(), model.weights)
-    if not cholesky_factor(gram)[1] > SOUND_PIVOT:
-        model = with_sound_columns(run_newton(model, max_iter=1), drop=False).model
-        gram = products.gram(model.sweep(), model.weights)
-    return model, gram
-
-
-def require_intercept_and_slopes(problem: Problem) -> None:
-    if not problem.intercept:
-        raise InputError("This method always has an intercept. Remove the 0 or -1 from the formula.")
-    if not problem.X.shape[1]:
-        raise InputError("This method needs at least one predictor.")
-
-
-def least_squares(model: Model, gram: Floats, weighted: Floats) -> Floats:
-    """In the solver's coordinates, for a response already multiplied by the Gram matrix's weights."""
-    return scipy.linalg.cho_solve(
-        (cholesky_factor(gram)[0], False), products.correlate(model.sweep(), weighted)
-    )

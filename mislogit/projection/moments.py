@@ -11,7 +11,8 @@ from math import inf
 import numpy as np
 import scipy
 
-from mislogit._core.adaptive_rule import RESPONSE_EDGES, density, density_edges, unit_rule
+from mislogit._core.adaptive_rule import RESPONSE_EDGES, density_edges, unit_rule
+from mislogit._core.integrands import density
 from mislogit._core.quadrature import normal_nodes
 from mislogit._types import Floats
 

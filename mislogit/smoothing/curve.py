@@ -47,9 +47,9 @@ class Curve:
 
     def _evaluate(self, points: Floats) -> tuple[Floats, bool]:
         label = "smoothing" if self._progress else None
-        return Evaluator(self._smoother, len(self._sample.counts), count_threads(self._threads), label).at(
-            points
-        )
+        narrowest = self.bandwidth if self.bandwidth.ndim == 1 else self.bandwidth.min(axis=0)
+        threads = count_threads(self._threads)
+        return Evaluator(self._smoother, len(self._sample.counts), narrowest, threads, label).at(points)
 
     def _evaluate_new(self, X: Any) -> Floats:
         return self._evaluate(as_points(X, self._encoding))[0]

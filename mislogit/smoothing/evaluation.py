@@ -10,13 +10,14 @@ from mislogit._types import Floats
 from mislogit.report.summary import format_list
 from mislogit.runtime.caller import warn
 from mislogit.runtime.threads import parallel_map
+from mislogit.smoothing.chebyshev import NODES, Box
 from mislogit.smoothing.sample import sort_rows
 
 PAIRS_A_TASK = 2_000_000  # of a point and a row: some 30 ms
 PAIRS_A_THREAD = 50_000
 EXACT_PAIRS = 200_000_000
-NODES = 16
-TOLERANCE = 1e-7
+POINTS_A_NODE = 3  # with fewer, a box is fitted directly
+WIDEST_BOX = 4  # in bandwidths; no series would fit a wider one
 
 # Takes sorted points, and gives a row for each: a status, then values that vary smoothly while it is FITTED.
 Smoother = Callable[[Floats], Floats]
@@ -26,6 +27,7 @@ Smoother = Callable[[Floats], Floats]
 class Evaluator:
     make: Callable[[], Smoother]  # each thread needs its own
     n_rows: int
+    bandwidth: Floats
     threads: int
     label: str | None = None
 
@@ -34,10 +36,10 @@ class Evaluator:
         if not len(points):
             return self.make()(points), True
         order, distinct, place = sort_rows(points)
-        if distinct.shape[1] == 1 and len(distinct) * self.n_rows > EXACT_PAIRS:
-            values, exact = self._interpolated(distinct[:, 0])
+        if len(distinct) * self.n_rows > EXACT_PAIRS:
+            values, exact = self._interpolated(distinct)
         else:
-            values, exact = self.directly(distinct), True
+            values, exact = self._along_strips(distinct), True
         result = np.empty((len(points), values.shape[1]))
         result[order] = values[place]
         far = np.flatnonzero(result[:, 0] == FAR)
@@ -49,7 +51,7 @@ class Evaluator:
             )
         return result, exact
 
-    def directly(self, points: Floats) -> Floats:
+    def _directly(self, points: Floats) -> Floats:
         # The pieces do not depend on the number of threads, so neither do the last digits.
         pairs = len(points) * self.n_rows
         count = min(len(points), max(pairs // PAIRS_A_TASK, min(pairs // PAIRS_A_THREAD, 8), 1))
@@ -64,35 +66,48 @@ class Evaluator:
             idle.append(smoother)
             return values
 
-        return np.concatenate(parallel_map(run, np.array_split(points, count), self.threads, self.label))
+        if count == 1:
+            return run(points)
+        label = self.label if pairs > PAIRS_A_TASK else None
+        return np.concatenate(parallel_map(run, np.array_split(points, count), self.threads, label))
 
-    def _interpolated(self, x: Floats) -> tuple[Floats, bool]:
-        """Halve each run of points until a Chebyshev series fits it, or it is short enough to do directly."""
-        chebyshev = np.polynomial.chebyshev
-        nodes = chebyshev.chebpts2(NODES)
-        to_series = np.linalg.inv(chebyshev.chebvander(nodes, NODES - 1))
-        runs, short, done = np.array_split(np.arange(len(x)), min(8, len(x))), [], []
-        while True:
-            short += [run for run in runs if len(run) <= 4 * NODES]
-            runs = [run for run in runs if len(run) > 4 * NODES]
-            if not runs:
-                break
-            grid = np.concatenate([x[run[0]] + (x[run[-1]] - x[run[0]]) * (1 + nodes) / 2 for run in runs])
-            halves = []
-            for run, values in zip(runs, np.split(self.directly(grid[:, None]), len(runs)), strict=True):
-                series = to_series @ values
-                allowed = TOLERANCE * np.abs(values).max(axis=0, initial=1)
-                if (values[:, 0] == FITTED).all() and (np.abs(series[-4:]) <= allowed).all():
-                    position = 2 * (x[run] - x[run[0]]) / (x[run[-1]] - x[run[0]]) - 1
-                    done.append((run, chebyshev.chebval(position, series).T))
+    def _along_strips(self, points: Floats) -> Floats:
+        """For sorted points. Each fit starts from the last one, so neighbours should follow each other."""
+        if points.shape[1] == 1:
+            return self._directly(points)
+        with np.errstate(over="ignore"):
+            order = np.lexsort([points[:, -1], *np.floor(points / self.bandwidth).T[:-1]])
+        values = self._directly(points[order])
+        values[order] = values.copy()
+        return values
+
+    def _interpolated(self, points: Floats) -> tuple[Floats, bool]:
+        """Halve each box of points until a Chebyshev series fits it, or it has few enough to do directly."""
+        waiting, few, done = [np.arange(len(points))], [], []
+        while waiting:
+            boxes = []
+            while waiting:
+                box = Box.around(points, waiting.pop())
+                if len(box.members) <= POINTS_A_NODE * NODES ** len(box.axes):
+                    few.append(box.members)
+                elif (box.high - box.low > WIDEST_BOX * self.bandwidth).any():
+                    waiting += box.halves(points, self.bandwidth)
                 else:
-                    halves += np.array_split(run, 2)
-            runs = halves
+                    boxes.append(box)
+            if not boxes:
+                break
+            grids = [box.grid() for box in boxes]
+            ends = np.cumsum([len(grid) for grid in grids])[:-1]
+            for box, values in zip(boxes, np.split(self._directly(np.concatenate(grids)), ends), strict=True):
+                if (values[:, 0] != FITTED).any() or (series := box.series(values)) is None:
+                    waiting += box.halves(points, self.bandwidth)
+                else:
+                    done.append((box.members, box.sum_series(series, points)))
         exact = not done
-        if short:
-            rest = np.sort(np.concatenate(short))
-            done.append((rest, self.directly(x[rest, None])))
-        result = np.empty((len(x), done[0][1].shape[1]))
-        for run, values in done:
-            result[run] = values
+        if few:
+            rest = np.sort(np.concatenate(few))
+            done.append((rest, self._along_strips(points[rest])))
+        result = np.empty((len(points), done[0][1].shape[1]))
+        for members, values in done:
+            result[members] = values
         return result, exact

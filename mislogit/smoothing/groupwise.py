@@ -15,10 +15,10 @@ from mislogit._core.scaling import Scaling
 from mislogit._core.sweep import Sweep
 from mislogit._types import Floats, Matrix
 from mislogit.data import Encoding, Problem, as_problem
+from mislogit.data.numbers import dense_rows
 from mislogit.errors import ConvergenceError, InputError
+from mislogit.model.least_squares import require_intercept_and_slopes, sound_model
 from mislogit.model.model import INTERCEPT, blas_limit, chunks, make_design
-from mislogit.projection.linear import require_intercept_and_slopes, sound_model
-from mislogit.projection.truth import dense_rows
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_list, format_number

@@ -9,9 +9,9 @@ import numpy as np
 from mislogit._core.neighbours import Neighbours
 from mislogit._types import Floats, Indices
 from mislogit.data import Encoding, Problem
+from mislogit.data.numbers import as_numbers, dense_rows
 from mislogit.errors import InputError
-from mislogit.projection.linear import require_intercept_and_slopes
-from mislogit.projection.truth import as_numbers, dense_rows
+from mislogit.model.least_squares import require_intercept_and_slopes
 
 MAX_COLUMNS = 63
 REACH = 3  # in bandwidths

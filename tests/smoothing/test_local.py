@@ -138,6 +138,20 @@ def test_interpolation_keeps_six_digits(smoother, monkeypatch):
     )
 
 
+@pytest.mark.parametrize("smoother", [ml.local_fit, ml.density_ratio_fit])
+@pytest.mark.parametrize("constant", [False, True])
+def test_interpolation_in_two_predictors(smoother, constant, monkeypatch):
+    X, y = wave(300, 2)
+    at = np.random.default_rng(0).uniform(-1, 1, (4000, 2)) * [not constant, 1]
+    direct = smoother(X, y, at, 0.9)
+    monkeypatch.setattr(evaluation, "EXACT_PAIRS", 0)
+    result = smoother(X, y, at, 0.9)
+    assert (direct.exact, result.exact) == (True, False)
+    assert_allclose(
+        result.to_frame().drop(columns="status"), direct.to_frame().drop(columns="status"), atol=1e-6
+    )
+
+
 def test_formulas_frames_and_pickles():
     X, y = wave(300, 2)
     frame = pd.DataFrame({"prob": X[:, 0], "b": X[:, 1], "y": np.where(y, "Yes", "no")})

@@ -1,0 +1,3 @@
+from mislogit._types import Floats
+
+def expected_loss(slope: float, scores: Floats, threshold: float) -> float: ...

@@ -1,0 +1,31 @@
+"""Arrays that are not the data: coefficients, bandwidths and the parameters of a law."""
+
+from typing import Any
+
+import numpy as np
+
+from mislogit._core.inputs import all_finite
+from mislogit._types import Floats, Matrix
+from mislogit.errors import InputError
+
+
+def as_numbers(name: str, values: Any, *dimensions: int) -> Floats:
+    """A finite float64 copy, with one of these numbers of dimensions."""
+    try:
+        array = np.array(values, order="C")
+        if array.dtype.kind == "c":
+            raise TypeError("some are complex")
+        array = array.astype(float, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be a regular array of real numbers: {error}.") from error
+    if array.ndim not in dimensions:
+        kinds = " or ".join(("a number", "a vector", "a matrix", "a list of matrices")[d] for d in dimensions)
+        raise InputError(f"{name} must be {kinds}; got shape {array.shape}.")
+    if not all_finite(array):
+        raise InputError(f"{name} has a missing (NaN) or infinite value.")
+    return array
+
+
+def dense_rows(X: Matrix) -> Floats:
+    """A copy, which a user's function is free to change."""
+    return np.array(X if isinstance(X, np.ndarray) else X.toarray(), dtype=float)
