@@ -87,7 +87,9 @@ cpdef Newton make_driver(Objective objective, double events):
     return newton
 
 
-cdef int start(Newton newton, CurveLikelihood curve, double events, double linear_slope, bint normal) except -1:
+cdef int start(
+    Newton newton, CurveLikelihood curve, double events, double linear_slope, bint normal
+) except -1:
     """Kubkowski and Mielniczuk's start, with a covariance in place of E q', which misses jumps."""
     cdef double[BLOCK] nodes, weights
     # Averaging over Z flattens a logistic curve, nearly as it does a probit, and the factor undoes that.

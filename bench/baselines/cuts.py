@@ -60,11 +60,15 @@ def cheapest_projection(X, above, below, directions):
 
 
 def overlap_on_a_line(x, y):
-    """The rows to remove for complete separation, and for any."""
-    _, rising, falling = threshold_costs(x, 1 - y, y)
-    values, place = np.unique(x, return_inverse=True)
-    events = np.bincount(place, y, len(values))
-    return min(rising.min(), falling.min()), min((rising[1:] - events).min(), (falling[:-1] - events).min())
+    """The counts of rows to remove for complete separation and for any, and then those rows."""
+    values, rising, falling = threshold_costs(x, 1 - y, y)
+    ends = np.append(-np.inf, values)
+    reverse, best = np.divmod(np.argmin([rising, falling]), len(ends))
+    complete = np.flatnonzero((x > ends[best]) == (y == reverse))
+    events = (np.diff(rising) + np.diff(np.searchsorted(np.sort(x), ends, "right"))) / 2
+    reverse, best = np.divmod(np.argmin([rising[1:] - events, falling[:-1] - events]), len(values))
+    overlap = np.flatnonzero(((x > values[best]) == (y == reverse)) & (x != values[best]))
+    return len(complete), len(overlap), complete, overlap
 
 
 def class_costs(y):
@@ -85,8 +89,12 @@ def deepest_threshold(x, y):
     sign, losses = (1, rising[1:-1]) if rising[1:-1].min() <= falling[1:-1].min() else (-1, falling[1:-1])
     best = np.flatnonzero(losses <= losses.min() + 1e-9)
     boundary = np.median(values[best] + values[best + 1]) / 2
-    slope = sign * matched_slope(sign * (x - boundary), y)
-    misclassified = np.flatnonzero((sign * (x - boundary) > 0) != y)
+    scores = sign * (x - boundary)
+    slope = matched_slope(scores, y)
+    if not (near := np.abs(slope * scores) < 6).all():
+        slope = max(slope, matched_slope(scores[near], y[near]))
+    slope *= sign
+    misclassified = np.flatnonzero((scores > 0) != y)
     return losses.min(), logit(y.mean()) - slope * boundary, slope, misclassified
 
 

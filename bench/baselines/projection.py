@@ -7,17 +7,24 @@ from scipy.integrate import quad
 from scipy.special import expit, rel_entr
 
 
-def ruud(response, intercept, spread, breaks=(), tol=1e-10):
-    """The intercept and eta for a normal index. The truth's two moments are integrated only once."""
+def ruud(response, intercept, spread, breaks=(), tol=1e-10, df=math.inf, correlation=1):
+    """The intercept and eta for a normal or Student index. The truth's two moments are integrated only once.
 
-    def expect(function, points=None):
-        return quad(lambda z: function(z) * math.exp(-0.5 * z * z), -10, 10, points=points, limit=200)[
-            0
-        ] / math.sqrt(2 * math.pi)
+    `correlation` is that of the true index with its regression on the kept predictors.
+    """
 
+    def normal(function, points=None):
+        total = quad(lambda z: function(z) * math.exp(-0.5 * z * z), -10, 10, points=points, limit=200)[0]
+        return total / math.sqrt(2 * math.pi)
+
+    def student(function, points=None):
+        total = quad(lambda z: function(z) * (1 + z * z / df) ** (-0.5 * (df + 1)), -math.inf, math.inf)[0]
+        return total * math.gamma((df + 1) / 2) / math.gamma(df / 2) / math.sqrt(math.pi * df)
+
+    expect = normal if df == math.inf else student
     points = [z for s in breaks if abs(z := (s - intercept) / spread) < 10] or None
     events = expect(lambda z: response(intercept + spread * z), points)
-    moment = expect(lambda z: z * response(intercept + spread * z), points)
+    moment = correlation * expect(lambda z: z * response(intercept + spread * z), points)
     theta = np.array([math.log(events / (1 - events)), moment / (events * (1 - events))])
     while True:
         a, b = theta.tolist()
@@ -33,7 +40,7 @@ def ruud(response, intercept, spread, breaks=(), tol=1e-10):
         step = np.linalg.solve([[expect(slope), cross], [cross, expect(lambda z: z * z * slope(z))]], gap)
         theta -= step
         if np.abs(step).max() < tol:
-            return theta[0], theta[1] / spread
+            return theta[0], theta[1] / (spread * correlation)
 
 
 def on_rows(X, probs, q):

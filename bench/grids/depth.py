@@ -9,14 +9,13 @@ import numpy as np
 from baselines import cuts
 from harness import Grid
 
-LINES = (1_000, 1), (20_000, 1), (200_000, 1)
-PLANES = (50, 2), (300, 2), (3_000, 2)
-SPACES = (200, 6), (1_000, 8), (10_000, 8)
+LINES = (1_000, 1), (10_000, 1), (100_000, 1)
+PLANES = (50, 2), (200, 2), (2_000, 2)
+SPACES = (200, 6), (400, 8), (4_000, 8)
 EVERY = 10
 DIRECTIONS = 250  # for each predictor, as in mrfDepth
 FITS = 50
-TRIALS = 20
-# Larger real tables are needed for the first columns to vary and be independent.
+TRIALS = 4
 CONTINUOUS = "rare events", "correlated", "skewed", "flights", "diamonds"
 
 
@@ -151,15 +150,25 @@ RACES = [
     ),
     Grid(
         "deepest_regression, one predictor",
-        ((50, 1), (300, 1), (3_000, 1)),
+        ((50, 1), (150, 1), (1_500, 1)),
         ours("deepest_regression", lambda result: [result.max_depth]),
-        {"NumPy, scaled from the lines through one row": numpy(some_deep_lines, 25)},
+        {"NumPy, the lines through one row scaled to 25 rows": numpy(some_deep_lines, 25)},
         with_real_response,
         error=above_ours,
     ),
     Grid(
+        "deepest_regression, two predictors",
+        ((12, 2), (25, 2), (50, 2)),
+        ours("deepest_regression", lambda result: [result.max_depth]),
+        {f"NumPy, {TRIALS} planes scaled to 220": numpy(some_deep_planes, 220 / TRIALS)},
+        with_real_response,
+        kinds=CONTINUOUS,
+        growth=16,
+        error=above_ours,
+    ),
+    Grid(
         "deepest_regression, MEDSWEEP and its depth",
-        ((200, 6), (500, 6), (5_000, 6)),
+        ((100, 4), (200, 4), (2_000, 4)),
         ours("deepest_regression", depth, exact=False),
         {"NumPy": numpy(swept_depth)},
         with_real_response,
@@ -170,7 +179,7 @@ RACES = [
         "count_overlap, one predictor",
         LINES,
         ours("count_overlap", counts),
-        {"NumPy": numpy(lambda X, y: cuts.overlap_on_a_line(X[:, 0], y))},
+        {"NumPy": numpy(lambda X, y: cuts.overlap_on_a_line(X[:, 0], y)[:2])},
     ),
     Grid(
         "count_overlap, two predictors",

@@ -7,9 +7,9 @@ from r_peer import RPeer
 from scipy.special import expit
 
 POINTS = 50
-LINES = (300, 1), (2_000, 1), (20_000, 1)
-PLANES = (300, 2), (2_000, 2), (20_000, 2)
-EVERY_ROW = (200, 2), (400, 2), (4_000, 2)
+LINES = (300, 1), (1_000, 1), (10_000, 1)
+PLANES = (300, 2), (1_000, 2), (10_000, 2)
+EVERY_ROW = (100, 2), (200, 2), (2_000, 2)
 TABLES = (300, 6), (5_000, 20), (50_000, 20)
 MULTIPLES = 8 / 1.6 ** np.arange(10)
 EVERY = 20
@@ -172,7 +172,7 @@ RACES = [
     ),
     Grid(
         "local_fit, choosing its bandwidth",
-        ((200, 1), (500, 1), (5_000, 1)),
+        ((100, 1), (200, 1), (2_000, 1)),
         ours("local_fit", bandwidth=None),
         {"R locfit, interpolated": locfit(TUNED)},
         with_points,
@@ -187,7 +187,7 @@ RACES = [
     ),
     Grid(
         "density_ratio_fit at every row",
-        ((200, 1), (400, 1), (4_000, 1)),
+        ((100, 1), (300, 1), (3_000, 1)),
         ours("density_ratio_fit", at=False, bandwidth=lambda h: (h, h)),
         {"NumPy": numpy_ratio(every_row=True)},
         with_points,
@@ -195,7 +195,7 @@ RACES = [
     ),
     Grid(
         "density_ratio_fit, choosing its bandwidths",
-        ((200, 1), (500, 1), (5_000, 1)),
+        ((100, 1), (200, 1), (2_000, 1)),
         ours("density_ratio_fit", bandwidth=None),
         {"NumPy, scoring 400 rows": numpy_tuned_ratio},
         with_points,

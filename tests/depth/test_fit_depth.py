@@ -126,4 +126,20 @@ def test_overflow_is_refused():
     with pytest.raises(ml.InputError, match="overflow"):
         ml.regression_depth([1, 2, 3], [1, 2, 4], [0, 1e308])
     with pytest.raises(ml.InputError, match=r"'x0'.*orders of magnitude"):
-        ml.regression_depth([1, 2, 3, 1e300], [1, 2, 4, 3], [0, 0])
+        ml.regression_depth([[1, 0], [2, 1], [3, 0], [1e300, 1]], [1, 2, 4, 3], [0, 0, 0])
+
+
+def test_one_predictor_needs_only_its_order():
+    y = [1, -2, 4, -3, 0, 2]
+    assert ml.regression_depth([1, 2, 3, 1e300, 5, 1e-300], y, [0, 0]).depth == 2
+    assert ml.regression_depth([1, 2, 3, 6, 5, 0], y, [0, 0]).depth == 2
+
+
+@QUICK
+@given(st.integers(0, 10**6), st.integers(1, 40))
+def test_one_line_and_many_agree_with_brute_force(seed, n):
+    rng = np.random.default_rng(seed)
+    x, y, fits = rng.integers(-4, 5, (n, 1)), rng.integers(-3, 4, n), rng.integers(-1, 2, (3, 2))
+    depths = [brute_force.depth(brute_force.exact_rows(x, True), y, fit) for fit in fits.tolist()]
+    assert ml.regression_depth(x, y, fits).depth.tolist() == depths
+    assert [ml.regression_depth(x, y, fit).depth for fit in fits] == depths
