@@ -3,19 +3,21 @@
 from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy, memset
 
-from mislogit._core.memory cimport borrow, zeros
+from mislogit._core.memory cimport borrow, new_matrix, zeros
 from mislogit._core.newton cimport CONVERGED, Newton
 from mislogit._core.objective cimport Objective
 
 cdef double GAIN_TOL = 1e-10  # leaves a statistic right to about 1e-11
 cdef double BOUND_TOL = 2e-6  # a last correction this small, in standard errors, is itself right to 1%
 cdef double RIVAL_GAIN = 1e-5  # any less, and it is the same maximum again
+cdef double SCOUT_SLACK = 2  # how far a stand-in may misjudge the height of one maximum over another
 
 
 cdef class Profile:
     """`theta` is the maximum, `top` its value, and `factor` the Cholesky factor of the curvature there.
 
-    An objective that may have several maxima is also climbed from each row of `rivals`.
+    An objective that may have several maxima is also climbed from each row of `rivals`. With a `scout`, the
+    profile of a cheap stand-in, that has the rivals, and only the new maxima that it finds are climbed here.
     """
 
     cdef Newton newton
@@ -28,24 +30,30 @@ cdef class Profile:
     cdef double* best
     cdef const double* rivals
     cdef Py_ssize_t n_rivals
+    cdef Profile scout
+    cdef double* found  # a scout's maxima, and their heights
+    cdef double* heights
     cdef double top
 
-    def __init__(self, Objective objective not None, theta, double top, factor, rivals=None):
+    def __init__(self, Objective objective not None, theta, double top, factor, rivals=None,
+                 Profile scout=None):
         self.newton, self.k, self.top = Newton(objective, 1e-9, 1000), objective.k, top
         self.newton.certify = self.newton.watch = False
         self.arrays = theta, factor, rivals
         self.n_rivals = 0 if rivals is None else len(rivals)
         self.rivals = borrow(rivals, self.n_rivals * self.k)
         self.theta, self.factor = borrow(theta, self.k), borrow(factor, self.k * self.k)
-        self.path = zeros(self.newton.steering.owner, 3 * self.k)
+        self.path = zeros(self.newton.steering.owner, (3 + self.n_rivals) * (self.k + 1))
         self.anchor, self.best = self.path + self.k, self.path + 2 * self.k
+        self.found = self.path + 3 * self.k
+        self.heights, self.scout = self.found + self.n_rivals * self.k, scout
 
     cdef int hold(self, contrasts, Py_ssize_t count) except -1:
         """Steer as at the maximum again, with these contrasts fixed from here on."""
         self.newton.steering.constrain(borrow(contrasts, count * self.k), count)
         self.newton.steering.use_factor(self.factor)
         self.newton.drift = 0
-        return 0
+        return 0 if self.scout is None else self.scout.hold(contrasts, count)
 
     cdef double find_path(self) noexcept nogil:
         """How the constrained maximum moves for a unit of the contrast, by the curvature in hand."""
@@ -75,26 +83,59 @@ cdef class Profile:
         self.newton.steering.remove_normals(x, self.newton.steering.n_constraints)
         self.newton.steering.unwhiten(x)
 
+    cdef bint climb_from(self, const double* start) except -1 nogil:
+        """Maximise from the point nearest `start` whose contrasts are those of `best`."""
+        cdef Py_ssize_t j
+        for j in range(self.k):
+            self.anchor[j] = start[j] - self.best[j]
+        self.newton.steering.use_factor(self.factor)
+        self.project(self.anchor)
+        self.newton.steering.kernels.add(self.k, 1, self.best, self.anchor)
+        self.newton.steering.ready = False
+        self.newton.gain_tol, self.newton.target = 0.01 * RIVAL_GAIN, NAN
+        return self.climb(0)
+
+    cdef Py_ssize_t nominate(self, const double* known) except -1 nogil:
+        """Put in `found` the maxima that rival the one near `known`, and return how many there are."""
+        cdef Py_ssize_t rival, seen, count = 0, k = self.k
+        memcpy(self.best, known, k * sizeof(double))
+        self.heights[0] = self.newton.value if self.climb_from(known) else -INFINITY
+        for rival in range(self.n_rivals):
+            if not self.climb_from(self.rivals + rival * k):
+                continue
+            if self.newton.value < self.heights[0] - SCOUT_SLACK:
+                continue
+            for seen in range(count + 1):
+                if fabs(self.newton.value - self.heights[seen]) < 10 * RIVAL_GAIN:
+                    break
+            else:
+                memcpy(self.found + count * k, self.newton.point, k * sizeof(double))
+                count += 1
+                self.heights[count] = self.newton.value
+        return count
+
     cdef bint outclimb(self) except -1 nogil:
         """Anchor at the highest of the last climb's end and the rivals'. True if it is a rival's."""
-        cdef Py_ssize_t j, rival, k = self.k
+        cdef Py_ssize_t rival, count = self.n_rivals, k = self.k
         cdef double first = self.newton.value, highest = first
+        cdef const double* starts = self.rivals
         memcpy(self.best, self.newton.point, k * sizeof(double))
-        self.newton.gain_tol, self.newton.target = 0.01 * RIVAL_GAIN, NAN
-        for rival in range(self.n_rivals):
-            for j in range(k):
-                self.anchor[j] = self.rivals[rival * k + j] - self.best[j]
-            self.newton.steering.use_factor(self.factor)
-            self.project(self.anchor)
-            self.newton.steering.kernels.add(k, 1, self.best, self.anchor)
-            self.newton.steering.ready = False
-            if self.climb(0) and self.newton.value > highest + RIVAL_GAIN:
+        if self.scout is not None:
+            starts, count = self.scout.found, self.scout.nominate(self.best)
+        for rival in range(count):
+            if self.climb_from(starts + rival * k) and self.newton.value > highest + RIVAL_GAIN:
                 highest = self.newton.value
                 memcpy(self.best, self.newton.point, k * sizeof(double))
         memcpy(self.anchor, self.best, k * sizeof(double))
         self.newton.steering.use_factor(self.factor)
         self.newton.value = highest
         return highest > first
+
+    def other_maxima(self):
+        """Those to which the rivals lead with nothing held, unless they are far below the one at `theta`."""
+        self.hold(None, 0)
+        cdef Py_ssize_t count = self.nominate(self.theta)
+        return new_matrix(self.found, count, self.k)
 
     def statistic(self, contrasts):
         """Twice the drop in the objective when each row of `contrasts` is held at 0; NaN on failure."""

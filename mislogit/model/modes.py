@@ -8,13 +8,16 @@ import numpy as np
 from mislogit._core import products
 from mislogit._core.firth import BRANCHING_LEVERAGE, DOMINANT_LEVERAGE, MAX_SEARCHED_COLUMNS, Firth
 from mislogit._core.linalg import cholesky_factor, inverse_factor
+from mislogit._core.profile import Profile
 from mislogit._types import Floats
 from mislogit.model.model import Model
+from mislogit.model.scout import scout_of
 from mislogit.model.solver import Run
 
 MAX_RELEASES = 12
 MAX_ROUNDS = 18  # releases and scatterings
 MAX_RIVALS = 16
+MAX_RIVALLED_COLUMNS = 100  # past this, not even a scout is affordable
 SEARCH_SPREAD, RIVAL_SPREAD = 12, 4  # standard errors
 SEARCH_CYCLES = 1e8  # for one scattering
 RIVAL_CYCLES = 4e9  # for all the coefficients' tests and intervals
@@ -54,29 +57,44 @@ def highest_mode(run: Run, dominant_rows: Callable[[Run], dict[Any, float]] = do
         if outlying and len(tried) < MAX_RELEASES:
             tried.add(row := max(outlying, key=outlying.__getitem__))
             run = _higher(run, run.again(model.without_row(row), run.newton.theta).newton.theta)
-        elif tried and run is not searched and (count := _affordable_starts(model, SEARCH_CYCLES)):
-            searched, objective = run, run.newton.objective
-            assert isinstance(objective, Firth)
-            for start in _scatter(run.newton.theta, objective.fisher_factor(), count, SEARCH_SPREAD):
+        elif tried and run is not searched:
+            searched = run
+            for start in _scattered_starts(run):
                 run = _higher(run, start)
         else:
             break
     return run
 
 
-def rival_starts(model: Model, theta: Floats, factor: Floats) -> Floats | None:
-    """Further starts for the profiles of a Firth fit whose information rests on a few rows.
+def rival_starts(model: Model, theta: Floats, factor: Floats) -> tuple[Floats | None, Model | None]:
+    """Further starts for the profiles of a Firth fit that rests on a few rows, and any scout to try them on.
 
     With a coefficient held, other rows may take their place, and each choice of rows makes a maximum.
     """
-    count = _affordable_starts(model, RIVAL_CYCLES / (3 * model.design.k))
-    if not model.firth or not count:
-        return None
+    design = model.design
+    if not model.firth or not design.n or design.k > MAX_RIVALLED_COLUMNS:
+        return None, None
     objective = Firth(model.likelihood())
     objective.at(theta)
-    return (
-        _scatter(theta, factor, count, RIVAL_SPREAD) if objective.dominant_rows(BRANCHING_LEVERAGE) else None
-    )
+    if not objective.dominant_rows(BRANCHING_LEVERAGE):
+        return None, None
+    scout = scout_of(model, theta, factor)
+    count = _affordable_starts(scout or model, RIVAL_CYCLES / (3 * design.k))
+    return (_scatter(theta, factor, count, RIVAL_SPREAD), scout) if count else (None, None)
+
+
+def _scattered_starts(run: Run) -> list[Floats]:
+    """Points round a run's maximum, or the other maxima to which they lead on its scout."""
+    model, theta, objective = run.model, run.newton.theta, run.newton.objective
+    if not model.design.n:  # the rows are on a cluster, where each climb would cost many passes
+        return []
+    assert isinstance(objective, Firth)
+    factor = objective.fisher_factor()
+    scout = scout_of(model, theta, factor)
+    starts = _scatter(theta, factor, _affordable_starts(scout or model, SEARCH_CYCLES), SEARCH_SPREAD)
+    if scout is None:
+        return list(starts)
+    return list(Profile(scout.objective(), theta, 0.0, factor, starts).other_maxima())
 
 
 def _higher(run: Run, start: Floats) -> Run:
@@ -86,8 +104,6 @@ def _higher(run: Run, start: Floats) -> Run:
 
 def _affordable_starts(model: Model, cycles: float) -> int:
     design = model.design
-    if not design.n:  # the rows are on a cluster, where each climb would cost many passes
-        return 0
     return min(MAX_RIVALS, int(cycles / (30 * design.n * (design.pass_cost + 3 * design.gram_cost))))
 
 

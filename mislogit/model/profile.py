@@ -74,8 +74,9 @@ def curvature_factor(model: Model, estimate: Estimate) -> Floats:
 def _make_profiles(objectives: list[Objective], model: Model, estimate: Estimate) -> list[Profile]:
     """Each serves one thread."""
     factor = curvature_factor(model, estimate)
-    rivals = rival_starts(model, estimate.theta, estimate.factor)
-    return [Profile(objective, estimate.theta, estimate.value, factor, rivals) for objective in objectives]
+    rivals, scout = rival_starts(model, estimate.theta, estimate.factor)
+    summit = estimate.theta, estimate.value, factor, rivals
+    return [Profile(each, *summit, scout and Profile(scout.objective(), *summit)) for each in objectives]
 
 
 def _unit_contrasts(estimate: Estimate) -> tuple[Floats, Floats]:

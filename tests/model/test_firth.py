@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
-from simulate import logistic_data, with_separating_dummy
+from simulate import draw, logistic_data, with_separating_dummy
 
 import mislogit as ml
+from mislogit.model import modes
+from mislogit.model.scout import scout_of
 
 
 @pytest.fixture
@@ -183,3 +185,38 @@ def test_a_profile_on_which_one_row_has_nearly_all_the_information():
     held = -optimize.minimize_scalar(lambda slope: -height(slope), bounds=(5, 20)).fun
     assert_allclose(result.pvalues[0], stats.chi2.sf(2 * (result.penalized_loglik - held), 1), rtol=1e-5)
     assert_allclose(result.wald_test({"Intercept": 1}).pvalue, result.pvalues[0], rtol=1e-5)
+
+
+def rare_levels(rng, n):
+    X = np.c_[rng.normal(size=n), np.zeros((n, 3))]
+    for column in (1, 2, 3):
+        X[rng.choice(12, 3, replace=False), column] = rng.uniform(1, 2.5, 3)
+    X[:12, 0] *= 3
+    return X, draw(rng, 1.5 * X[:, 0] + X[:, 1:] @ rng.normal(0, 3, 3))
+
+
+def nested_outliers(rng, n):
+    X = rng.normal(size=(n, 2))
+    y = draw(rng, X @ [1, 1])
+    X[:2, 0], y[:2] = [30_000, 3_000], [0, 1]
+    return X, y
+
+
+@pytest.mark.parametrize(("make", "serves"), [(rare_levels, True), (nested_outliers, False)])
+def test_a_scout_finds_what_a_search_of_all_the_rows_does(make, serves, monkeypatch):
+    """With outliers holding a slope at zero, the other rows are too far from their quadratic."""
+    scouts = []
+
+    def counted(*arguments):
+        scouts.append(scout_of(*arguments))
+        return scouts[-1]
+
+    for seed in range(8):
+        X, y = make(np.random.default_rng(seed), 600)
+        found = []
+        for maker in (counted, lambda *arguments: None):
+            monkeypatch.setattr(modes, "scout_of", maker)
+            result = ml.fit(X, y, method="firth")
+            found.append(np.c_[result.coef, result.conf_int()] / result.se[:, None])
+        assert_allclose(*found, atol=1e-3)
+    assert any(scouts) == serves
