@@ -1,6 +1,6 @@
 """Maximum likelihood refits of the first few columns of an ordering, by the Newton driver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,12 +8,18 @@ from mislogit._core import newton, products
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices
 from mislogit.data import Problem
+from mislogit.data.arrays import ArrayEncoding
+from mislogit.errors import CollinearityError, SeparationError
+from mislogit.model.estimate import estimate_model
 from mislogit.model.model import Model, make_design
+from mislogit.model.solver import MAX_ITER, TOL
 from mislogit.model.span import find_span, rank_tolerance
 from mislogit.selection.columns import Moments, take_columns
+from mislogit.selection.taming import Tamed
 
 DEVIANCE_TOL = 1e-7
 RIDGE = 1e-12  # on an information matrix's diagonal, as a share of it: more than its rounding
+SPOILING_REACH = 30
 LONG_STEP = 0.1  # Newton's last step stays near 1 on the way to infinity, and is tiny at a maximum
 
 
@@ -44,11 +50,12 @@ class Chain:
 
     def __init__(
         self, problem: Problem, moments: Moments, forced: Indices, order: Indices, coef: Floats,
-        intercept: float, threads: int,
+        intercept: float, threads: int, tamed: Tamed | None,
     ) -> None:  # fmt: skip
         """`coef` has an entry for every column of the problem."""
         self.problem, self.threads, self.n_forced = problem, threads, len(forced)
         self.columns = np.concatenate([forced, order])
+        self.tamed = tamed
         self.X = take_columns(problem.X, self.columns)
         self.least_weight = 1 if problem.weight is None else problem.weight[problem.weight > 0].min()
         self.means, self.slopes = moments.mean[self.columns], coef[self.columns]
@@ -65,6 +72,8 @@ class Chain:
         if problem.intercept:
             coef = np.concatenate([[self.level - coef @ self.means[:width]], coef])
         status = self.solver.run(design.scaling.to_solver(coef))
+        if not self.solver.certified and self._may_be_misled(width, status) and self._refit_as_fit_does():
+            return Refit(-2 * self.solver.value)
         if status != newton.CONVERGED and len(dependent := self._dependent()):
             raise Dependent(self.columns[dependent])
         if status not in (newton.CONVERGED, newton.DIVERGING):
@@ -82,6 +91,25 @@ class Chain:
         self.slopes[:width], self.slopes[width:] = coef[problem.intercept :], 0
         self.level = coef[0] + self.slopes @ self.means
         return Refit(deviance)
+
+    def _may_be_misled(self, width: int, status: int) -> bool:
+        """On its way out a wild row looks like a separated one, and a wilder one spoils the curvature."""
+        if self.tamed is None or not np.isin(self.columns[:width], self.tamed.columns).any():
+            return False
+        return status in (newton.CONVERGED, newton.DIVERGING) or self.tamed.reach > SPOILING_REACH
+
+    def _refit_as_fit_does(self) -> bool:
+        """False if there is no maximum."""
+        if -2 * self.solver.value < self.least_weight:
+            return False
+        design = self.model.design
+        part = replace(self.problem, X=design.X, encoding=ArrayEncoding(design.scaling.slopes))
+        try:
+            run, _ = estimate_model(replace(self.model, problem=part), False, False, TOL, MAX_ITER)
+        except (SeparationError, CollinearityError):
+            return False
+        self.model, self.solver = run.model, run.newton
+        return True
 
     def _dependent(self) -> Indices:
         """Positions of the last refit's columns that earlier ones explain. The forced ones come first."""
@@ -107,7 +135,10 @@ class Chain:
         unexplained = np.linalg.cholesky(information).diagonal() ** 2 / information.diagonal()
         if (copies := unexplained[first:] < 100 * RIDGE).any():
             raise Dependent(self.columns[self.n_forced + np.flatnonzero(copies)])
-        return (self.solver.theta**2 / np.linalg.inv(information).diagonal())[first:]
+        theta, covariance, basis = self.solver.theta, np.linalg.inv(information), self.model.scaling.basis
+        if basis is not None:
+            theta, covariance = basis @ theta, basis @ covariance @ basis.T
+        return (theta**2 / covariance.diagonal())[first:]
 
     def misfit(self) -> float:
         """tr H - log det H - k for the last refit, where H compares its two informations: 0 if they agree."""

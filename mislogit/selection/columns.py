@@ -1,6 +1,6 @@
 """The means and spreads of the columns, and the standardised copy that the Lasso works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from mislogit.errors import InputError
 
 # Beyond these the squares of a column leave the range of float64.
 LARGEST_SPREAD, SMALLEST_SPREAD = 1e140, 1e-140
+# A sparse X with this share of its cells stored is faster as an array, which is at most twice as large.
+DENSE_ENOUGH = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Moments:
     mean: Floats
     spread: Floats  # the standard deviation, with divisor n
     gradient: Floats  # X' residual
+    peak: Floats  # the greatest distance from the value in one row
     entries: Indices | None  # of a sparse X: the stored values in rows that have weight
 
 
@@ -49,11 +52,18 @@ def measure(problem: Problem, weight: Floats, residual: Floats, threads: int) ->
             f"The values of column {problem.encoding.names[j]!r} differ by up to {peak[j]:.0e}, "
             f"which is outside the range {SMALLEST_SPREAD:.0e} to {LARGEST_SPREAD:.0e}. Rescale it."
         )
-    return Moments(shift + first, np.sqrt(np.maximum(second - first**2, 0)), gradient.copy(), entries)
+    return Moments(shift + first, np.sqrt(np.maximum(second - first**2, 0)), gradient.copy(), peak, entries)
 
 
 def _compressed(X: Matrix) -> tuple[Floats, Indices, Indices, bool]:
     return X.data, X.indices, X.indptr.astype(X.indices.dtype, copy=False), X.format == "csr"
+
+
+def densified(problem: Problem) -> Problem:
+    X = problem.X
+    if isinstance(X, np.ndarray) or X.nnz < DENSE_ENOUGH * X.shape[0] * X.shape[1]:
+        return problem
+    return replace(problem, X=X.toarray())
 
 
 def normalised_weight(problem: Problem) -> Floats:
@@ -68,6 +78,11 @@ def take_columns(X: Matrix, columns: Indices) -> Matrix:
     part = X[:, columns].tocsr()
     part.sort_indices()
     return part
+
+
+def dense_columns(X: Matrix, columns: Indices) -> Floats:
+    part = X[:, columns]
+    return part if isinstance(part, np.ndarray) else part.toarray(order="F")
 
 
 class WorkingCopy:

@@ -1,6 +1,5 @@
 """Choosing lambda by cross-validation."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices
-from mislogit.data import as_problem
+from mislogit.data import Problem, as_problem
 from mislogit.errors import InputError
 from mislogit.report.frame import make_frame
 from mislogit.report.summary import Summary, format_number
@@ -16,24 +15,14 @@ from mislogit.runtime.options import Seed, check_choice, check_count, make_gener
 from mislogit.selection.folds import Folds, deal, smaller_class
 from mislogit.selection.jobs import Job, run_jobs
 from mislogit.selection.lasso import Lasso
-from mislogit.selection.linear import CELLS_AT_ONCE, linear_predictors
+from mislogit.selection.linear import Steps
 from mislogit.selection.path import LassoPath, trace_path
 from mislogit.selection.penalty import DEFAULT_TOL, Grid, Penalty
 from mislogit.selection.refit import row_losses
 
 MOST_FOLDS = 10_000
-
-
-def _deviance(y: Floats, eta: Floats, weight: Floats) -> float:
-    return 2 * (weight * row_losses(y, eta)).sum()
-
-
-def _brier(y: Floats, eta: Floats, weight: Floats) -> float:
-    return (weight * ((y - probability("logit", eta)) ** 2 + y * (1 - y))).sum()
-
-
-def _error(y: Floats, eta: Floats, weight: Floats) -> float:
-    return (weight * np.where(eta > 0, 1 - y, y)).sum()
+MEASURES = ("deviance", "brier", "error", "auc")
+RANKED_AT_ONCE = 1 << 22
 
 
 def _auc(y: Floats, eta: Floats, weight: Floats) -> float:
@@ -42,12 +31,33 @@ def _auc(y: Floats, eta: Floats, weight: Floats) -> float:
     return (events * (others.cumsum() - others / 2)).sum() / (events.sum() * others.sum())
 
 
-MEASURES: dict[str, Callable[[Floats, Floats, Floats], float]] = {
-    "deviance": _deviance,
-    "brier": _brier,
-    "error": _error,
-    "auc": _auc,
-}
+def _losses(measure: str, y: Floats, eta: Floats) -> Floats:
+    if measure == "deviance":
+        return 2 * row_losses(y, eta)
+    if measure == "brier":
+        return (y - probability("logit", eta)) ** 2 + y * (1 - y)
+    return np.where(eta > 0, 1 - y, y)
+
+
+def _score(measure: str, steps: Steps, held_out: Problem) -> Floats:
+    """Of each fit, on the rows that have weight."""
+    assert held_out.weight is not None
+    rows = np.flatnonzero(held_out.weight)
+    y, weight = held_out.y[rows], held_out.weight[rows] / held_out.weight.sum()
+    offset, scores = 0 * y if held_out.offset is None else held_out.offset[rows], np.zeros(len(steps))
+    if measure == "auc":  # which needs all the rows of a fit at once
+        for places in np.array_split(
+            np.arange(len(steps)), min(len(steps), len(rows) * len(steps) // RANKED_AT_ONCE + 1)
+        ):
+            etas = np.concatenate([eta for _, eta in steps.take(places).linear_predictors(held_out.X, rows)])
+            scores[places] = [_auc(y, eta + offset, weight) for eta in etas.T]
+        return scores
+    for part, eta in steps.linear_predictors(held_out.X, rows):
+        losses = _losses(measure, y[part].repeat(len(steps)), (eta + offset[part, None]).ravel())
+        scores += np.einsum(
+            "i,ij->j", weight[part], losses.reshape(eta.shape)
+        )  # ties stay ties, unlike in BLAS
+    return scores
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -173,18 +183,11 @@ def cross_validate(lasso: Lasso, grid: Grid, folds: Folds, measure: str, max_non
     path = trace_path(lasso, grid, max_nonzero, copy)
     rising, place = np.unique(path.lambdas, return_inverse=True)
 
-    def score(fold: int, job: Job) -> tuple[float, list[float]]:
+    def score(fold: int, job: Job) -> tuple[float, Floats]:
         training, held_out = folds.split(fold)
         assert held_out.weight is not None
-        rows = np.flatnonzero(held_out.weight)
-        y, weight = held_out.y[rows], held_out.weight[rows] / held_out.weight.sum()
         steps = Lasso(training, lasso.penalty, job, rough=True).fit(rising[::-1].copy(), copy)
-        offset, scores = 0 if held_out.offset is None else held_out.offset[rows], []
-        at_once = 4 * CELLS_AT_ONCE // (len(rows) + len(steps[-1].columns)) + 1
-        for start in range(0, len(steps), at_once):
-            etas = linear_predictors(held_out.X, rows, steps[start : start + at_once])
-            scores += [MEASURES[measure](y, eta + offset, weight) for eta in etas]
-        return held_out.weight.sum(), scores
+        return held_out.weight.sum(), _score(measure, steps, held_out)
 
     sizes, scores = zip(*run_jobs(score, range(folds.count), lasso.job, "folds"), strict=True)
     values = np.array(scores)[:, ::-1][:, place]
@@ -260,7 +263,7 @@ def lasso_cv(
     (3,)
     """
     job, grid = Job.check(threads, progress, "lambdas"), Grid.check(lambdas, n_lambdas, min_ratio)
-    measure = check_choice("measure", measure, tuple(MEASURES))
+    measure = check_choice("measure", measure, MEASURES)
     problem = as_problem(
         X, y, intercept=intercept, freq_weights=freq_weights, sampling_weights=sampling_weights,
         trials=trials, offset=offset, event=event, missing=missing, labels=fold_labels(folds, groups),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mislogit._types import Floats, Indices
+from mislogit._types import Floats, Indices, Mask
 from mislogit.data import as_problem
 from mislogit.errors import InputError, MislogitWarning, SeparationWarning
 from mislogit.report.frame import make_frame
@@ -19,10 +19,11 @@ from mislogit.selection.candidates import check_keep, count_candidates, noise_la
 from mislogit.selection.cv import cross_validate, fold_labels, make_folds
 from mislogit.selection.jobs import Job
 from mislogit.selection.lasso import Lasso
-from mislogit.selection.linear import Predictor, Step, count_people
+from mislogit.selection.linear import Predictor, Step, Steps, count_people
 from mislogit.selection.penalty import Grid
 from mislogit.selection.refit import fit_columns
 from mislogit.selection.search import Criterion, Search
+from mislogit.selection.taming import tame
 
 PENALTIES = ("aic", "bic", "ric", "ebic", "hgbicp")
 NET_SIZE = 20
@@ -72,16 +73,16 @@ class Selection:
 
     @property
     def full_coef(self) -> Floats:
+        return self._predictor.full_coef(self._fit)
+
+    @property
+    def _fit(self) -> Step:
         first = int(self._predictor.intercept)
-        coef = np.zeros(first + self._predictor.n_columns)
-        coef[np.append(np.arange(first), first + self.support)] = self.coef
-        return coef
+        return Step(self.support, self.coef[first:], self.coef[:first].sum(), loss=np.nan)
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """Probabilities for new rows, which have all the columns that the selection saw."""
-        first = int(self._predictor.intercept)
-        fit = Step(self.support, self.coef[first:], self.coef[:first].sum(), loss=np.nan)
-        return self._predictor.probabilities(X, offset, [fit])[:, 0]
+        return self._predictor.probabilities(X, offset, Steps.of(self._fit))[:, 0]
 
     def _table(self) -> dict[str, Any]:
         first = ["Intercept"] * self._predictor.intercept
@@ -245,11 +246,13 @@ def select(
     limit = ceil(n / 4) if max_size is None else check_count("max_size", max_size, least=0)
     kept = check_keep(problem, keep)
     lasso = screening_lasso(problem, kept, job)
-    criterion = _criterion(penalty, gamma, n, count_candidates(lasso))
-    steps = lasso.fit(_choose_lambdas(lasso, method, grid, folds, seed))
+    tamed = tame(lasso)
+    screens = [lasso] if tamed is None else [screening_lasso(tamed.problem, kept, job), lasso]
+    criterion = _criterion(penalty, gamma, n, count_candidates(screens[0]))
+    paths = [(screen, screen.fit(_choose_lambdas(screen, method, grid, folds, seed))) for screen in screens]
     with serial_blas:
-        search = Search(lasso, criterion, limit)
-        orderings = [search.order_by_lasso(step) for step in steps]
+        search = Search(lasso, criterion, limit, tamed)
+        orderings = [search.order_by_lasso(screen, step) for screen, steps in paths for step in steps]
         if order == "wald":
             search.order_by_wald(orderings)
         search.bound_by_union(orderings)
@@ -266,14 +269,23 @@ def select(
         )
     supports = tuple(np.unique(np.array([*kept, *search.forced, *model], np.intp)) for model in models)
     label = f" ({penalty.lower()})" if isinstance(penalty, str) else ""
-    return _report(lasso, supports[len(search.best)], supports, scores, criterion.per_column, method, label)
+    return _report(
+        lasso,
+        screens[0].usable | lasso.usable,
+        supports[len(search.best)],
+        supports,
+        scores,
+        criterion.per_column,
+        method,
+        label,
+    )
 
 
 def _report(
-    lasso: Lasso, support: Indices, models: tuple[Indices, ...], scores: Floats, penalty: float, method: str,
-    label: str,
+    lasso: Lasso, usable: Mask, support: Indices, models: tuple[Indices, ...], scores: Floats,
+    penalty: float, method: str, label: str,
 ) -> Selection:  # fmt: skip
-    usable, slopes = lasso.usable[support], np.zeros(len(support))
+    usable, slopes = usable[support], np.zeros(len(support))
     fit, predictor = (
         fit_columns(lasso.problem, support[usable], lasso.job.threads),
         Predictor.of(lasso.problem),

@@ -1,5 +1,7 @@
 """One Lasso problem: from a validated `Problem` to fits on the scale of the user's columns."""
 
+from typing import Any
+
 import numpy as np
 
 from mislogit._core.lasso import Solver
@@ -9,9 +11,9 @@ from mislogit.data import Problem
 from mislogit.errors import ConvergenceError, InputError, SeparationError
 from mislogit.report.summary import format_list
 from mislogit.runtime.progress import progress_bar
-from mislogit.selection.columns import WorkingCopy, measure, normalised_weight
+from mislogit.selection.columns import WorkingCopy, densified, measure, normalised_weight
 from mislogit.selection.jobs import Job
-from mislogit.selection.linear import Step
+from mislogit.selection.linear import Steps
 from mislogit.selection.penalty import Grid, Penalty
 from mislogit.selection.refit import fit_columns, row_losses
 from mislogit.selection.walk import walk
@@ -31,7 +33,7 @@ class Lasso:
     def __init__(self, problem: Problem, penalty: Penalty, job: Job, rough: bool = False) -> None:
         if not problem.X.shape[1]:
             raise InputError("There are no predictors to choose from. Pass at least one column.")
-        self.problem, self.penalty, self.job = problem, penalty, job
+        self.problem, self.penalty, self.job = (problem := densified(problem)), penalty, job
         self.weight = normalised_weight(problem)
         self.coef, self.intercept = np.zeros(problem.X.shape[1]), 0.0
         eta = np.zeros(len(problem.y)) if problem.offset is None else problem.offset
@@ -114,10 +116,10 @@ class Lasso:
         *,
         least_loss: float = 0.0,
         most_active: int | None = None,
-    ) -> list[Step]:
+    ) -> Steps:
         """The fit at each of the strictly falling `lambdas`.
 
-        The list ends at the first fit whose loss is below `least_loss`, or before the first with more than
+        They end at the first fit whose loss is below `least_loss`, or before the first with more than
         `most_active` penalised columns in it. `copy` may come from other weights on the same rows.
         """
         options = least_loss, len(self.coef) if most_active is None else most_active
@@ -129,9 +131,7 @@ class Lasso:
         assert steps is not None
         return steps
 
-    def _walk(
-        self, wanted: Floats, copy: WorkingCopy, least_loss: float, most_active: int
-    ) -> list[Step] | None:
+    def _walk(self, wanted: Floats, copy: WorkingCopy, least_loss: float, most_active: int) -> Steps | None:
         """None if a float32 copy proves too coarse."""
         problem, penalty = self.problem, self.penalty
         lambdas, reported = _with_stepping_stones(wanted, self.lambda_max)
@@ -147,44 +147,57 @@ class Lasso:
         )  # fmt: skip
         solver.coef[:] = self.coef * copy.scale
         solver.intercept = self.intercept + (self.coef * copy.centre).sum()
-        # Rounding grows with the coefficients. Up to this length, it stays within the reserve.
-        longest = 50 * ROUNDING_RESERVE * allowances * slack.min() / self._rounding()
+        # Rounding grows with the coefficients. Up to these squared lengths, it stays within the reserve.
+        limits = (50 * ROUNDING_RESERVE * slack.min() / self._rounding() * allowances) ** 2
         gradient = self.moments.gradient / copy.scale
-        steps: list[Step] = []
-        with progress_bar(len(wanted), self.job.label) as advance:
-            most_nonzero, done = most_active + int(self.free.sum()), 0
+        entries: list[tuple[Any, ...]] = []
+        most_nonzero, done, stopped = most_active + np.count_nonzero(self.free), 0, False
+        with progress_bar(len(lambdas), self.job.label) as advance:
             for run in walk(solver, lambdas, allowances, l1, self.usable, gradient, least_loss, most_nonzero):
-                place = slice(done, done + len(run.coefs))
-                if copy.columns.single and (np.square(run.coefs).sum(axis=1) > longest[place] ** 2).any():
+                count = len(run.coefs)
+                if (
+                    copy.columns.single
+                    and (np.vecdot(run.coefs, run.coefs) > limits[done : done + count]).any()
+                ):
                     return None
-                nonzero, coefs = run.coefs != 0, run.coefs / copy.scale[run.columns]
-                intercepts = run.intercepts - (coefs * copy.centre[run.columns]).sum(axis=1)
-                sizes = np.count_nonzero(nonzero & ~self.free[run.columns], axis=1)
-                for k, active in enumerate(nonzero):
-                    if sizes[k] > most_active:
-                        return steps
-                    if reported[done + k]:
-                        at = active.nonzero()[0]
-                        steps.append(Step(run.columns[at], coefs[k][at], intercepts[k], run.losses[k]))
-                        if run.losses[k] < least_loss or len(steps) == len(wanted):
-                            return steps
-                advance(int(reported[place].sum()))
-                done = place.stop
+                fits, at = (nonzero := run.coefs != 0).nonzero()
+                entries.append((done + fits, run.columns[at], run.coefs[nonzero], run.intercepts, run.losses))
+                done += count
+                advance(count)
+                saturated = reported[done - 1] and run.losses[-1] < least_loss
+                if stopped := saturated or np.count_nonzero(nonzero[-1]) > most_nonzero:
+                    break
+        if stopped or done == len(lambdas):
+            return self._on_users_scale(
+                copy, reported[:done], most_active, *map(np.concatenate, zip(*entries, strict=True))
+            )
         if copy.columns.single:
             return None
         raise ConvergenceError(
-            f"The Lasso did not reach tol={penalty.tol:g} at lambda = {wanted[len(steps)]:.4g}. "
+            f"The Lasso did not reach tol={penalty.tol:g} at lambda = {wanted[reported[:done].sum()]:.4g}. "
             "Raise tol, or stop the path at a larger lambda."
         )
+
+    def _on_users_scale(
+        self, copy: WorkingCopy, reported: Mask, most_active: int, fits: Indices, columns: Indices,
+        coef: Floats, intercepts: Floats, losses: Floats,
+    ) -> Steps:  # fmt: skip
+        """The reported fits before the first that is too large. `fits` says whose each entry is."""
+        count, coef = len(losses), coef / copy.scale[columns]
+        intercepts = intercepts - np.bincount(fits, coef * copy.centre[columns], count)
+        steps = Steps(fits.searchsorted(np.arange(count + 1)), columns, coef, intercepts, losses)
+        if most_active < len(self.coef):
+            too_large = np.bincount(fits, ~self.free[columns], count) > most_active
+            reported = reported & ~np.logical_or.accumulate(too_large)
+        return steps.take(reported.nonzero()[0])
 
 
 def _with_stepping_stones(wanted: Floats, lambda_max: float) -> tuple[Floats, Mask]:
     """The lambdas to fit, and which of them are wanted. Far from its warm start a fit is slow."""
-    above = np.minimum(np.append(lambda_max, wanted[:-1]), lambda_max)
-    with np.errstate(divide="ignore"):
-        strides = np.ceil((np.log(wanted) - np.log(above)) / np.log(LONGEST_STRIDE)).clip(1, 60).astype(int)
-    stones = [np.geomspace(above[k], wanted[k], strides[k] + 1)[1:-1] for k in np.flatnonzero(strides > 1)]
-    lambdas = -np.sort(-np.concatenate([wanted, *stones]))
-    reported = np.zeros(len(lambdas), bool)
-    reported[np.cumsum(strides) - 1] = True
-    return lambdas, reported
+    above = np.minimum(np.concatenate([[lambda_max], wanted[:-1]]), lambda_max)
+    if (wanted >= LONGEST_STRIDE * above).all():
+        return wanted, np.ones(len(wanted), bool)
+    gaps = np.log(np.maximum(above, wanted)) - np.log(wanted)
+    strides = np.ceil(gaps / -np.log(LONGEST_STRIDE)).clip(1, 60).astype(int)
+    to_go = strides.cumsum().repeat(strides) - np.arange(1, strides.sum() + 1)
+    return wanted.repeat(strides) * np.exp(to_go * (gaps / strides).repeat(strides)), to_go == 0

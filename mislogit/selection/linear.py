@@ -1,6 +1,6 @@
 """Fits that use few of many columns, and their predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from mislogit.data import Encoding, Problem, as_offset
 from mislogit.model.prediction import require_offset
 
 CELLS_AT_ONCE = 1 << 20
+PREDICTIONS_AT_ONCE = 1 << 15  # so that they stay in the cache
 
 
 class Step(NamedTuple):
@@ -22,6 +23,72 @@ class Step(NamedTuple):
     coef: Floats
     intercept: float
     loss: float  # minus the log-likelihood of the average person
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Several fits. Fit k has the entries from `starts[k]` up to `starts[k + 1]`."""
+
+    starts: Indices
+    columns: NDArray[np.integer[Any]]
+    coef: Floats
+    intercepts: Floats
+    losses: Floats
+
+    @classmethod
+    def of(cls, fit: Step) -> "Steps":
+        starts = np.array([0, len(fit.columns)])
+        return cls(starts, fit.columns, fit.coef, np.array([fit.intercept]), np.array([fit.loss]))
+
+    def __len__(self) -> int:
+        return len(self.losses)
+
+    def __getitem__(self, k: int) -> Step:
+        k = range(len(self))[k]
+        entries = slice(self.starts[k], self.starts[k + 1])
+        return Step(self.columns[entries], self.coef[entries], self.intercepts[k], self.losses[k])
+
+    def __iter__(self) -> Iterator[Step]:
+        return map(self.__getitem__, range(len(self)))
+
+    @property
+    def sizes(self) -> Indices:
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def owners(self) -> Indices:
+        """The fit of each entry."""
+        return np.arange(len(self)).repeat(self.sizes)
+
+    def take(self, places: Indices) -> "Steps":
+        if len(places) == len(self) and (places == np.arange(len(self))).all():
+            return self
+        sizes = self.sizes[places]
+        starts = np.concatenate([[0], sizes.cumsum()])
+        entries = np.arange(starts[-1]) + (self.starts[places] - starts[:-1]).repeat(sizes)
+        return Steps(
+            starts, self.columns[entries], self.coef[entries], self.intercepts[places], self.losses[places]
+        )
+
+    def linear_predictors(self, X: Matrix, rows: Indices | None = None) -> Iterator[tuple[slice, Floats]]:
+        """Of some rows at a time, with a column for each fit. Only columns that some fit uses are read."""
+        used = np.zeros(X.shape[1], bool)
+        used[self.columns] = True
+        columns = used.nonzero()[0]
+        slopes = np.zeros((len(columns), len(self)))
+        slopes[used.cumsum()[self.columns] - 1, self.owners] = self.coef
+        if not isinstance(X, np.ndarray):
+            X, rows = (X if rows is None else X[rows])[:, columns].tocsr(), None
+        step = max(min(PREDICTIONS_AT_ONCE // len(self), CELLS_AT_ONCE // (len(columns) + 1)), 16)
+        for start in range(0, X.shape[0] if rows is None else len(rows), step):
+            part = slice(start, start + step)
+            if X.shape[1] == len(columns):
+                values = X[part if rows is None else rows[part]]
+            else:
+                values = X[part, columns] if rows is None else X[rows[part, None], columns]
+            eta = values @ slopes
+            eta += self.intercepts
+            yield part, eta
 
 
 @dataclass(frozen=True)
@@ -61,34 +128,22 @@ class Predictor:
             if not wanted.isdisjoint(members)
         }
 
-    def probabilities(self, data: Any, offset: Any, fits: Sequence[Step]) -> Floats:
+    def full_coef(self, fit: Step) -> Floats:
+        coef, first = np.zeros(self.intercept + self.n_columns), int(self.intercept)
+        coef[:first], coef[first + fit.columns] = fit.intercept, fit.coef
+        return coef
+
+    def probabilities(self, data: Any, offset: Any, fits: Steps) -> Floats:
         """One column for each fit."""
         require_offset(self.has_offset, offset)
         X = self.encoding.encode(data)
-        eta = linear_predictors(X, np.arange(X.shape[0]), fits)
-        if offset is not None:
-            eta += as_offset(offset, data, X.shape[0])
-        return probability("logit", eta.ravel()).reshape(eta.shape).T
-
-
-def linear_predictors(X: Matrix, rows: Indices, fits: Sequence[Step]) -> Floats:
-    """One row for each fit, reading only the columns that some fit uses."""
-    used = np.zeros(X.shape[1], bool)
-    for fit in fits:
-        used[fit.columns] = True
-    columns, place = np.flatnonzero(used), used.cumsum() - 1
-    slopes = np.zeros((len(columns), len(fits)))
-    for k, fit in enumerate(fits):
-        slopes[place[fit.columns], k] = fit.coef
-    eta = np.empty((len(fits), len(rows)))
-    if isinstance(X, np.ndarray):
-        step = CELLS_AT_ONCE // (len(columns) + 1) + 1
-        for start in range(0, len(rows), step):
-            eta[:, start : start + step] = slopes.T @ X[np.ix_(rows[start : start + step], columns)].T
-    else:
-        eta[:] = (X[rows][:, columns] @ slopes).T
-    eta += np.array([[fit.intercept] for fit in fits])
-    return eta
+        offset = None if offset is None else as_offset(offset, data, X.shape[0])
+        result = np.empty((X.shape[0], len(fits)))
+        for rows, eta in fits.linear_predictors(X):
+            if offset is not None:
+                eta += offset[rows, None]
+            result[rows] = probability("logit", eta.ravel()).reshape(eta.shape)
+        return result
 
 
 def count_people(problem: Problem) -> float:

@@ -16,7 +16,7 @@ from mislogit.runtime.options import check_count
 from mislogit.selection.columns import WorkingCopy
 from mislogit.selection.jobs import Job
 from mislogit.selection.lasso import Lasso
-from mislogit.selection.linear import Predictor, Step
+from mislogit.selection.linear import Predictor, Step, Steps
 from mislogit.selection.penalty import DEFAULT_TOL, Grid, Penalty
 
 SATURATED = 0.999  # the share of the null deviance at which an automatic path stops
@@ -50,7 +50,7 @@ class LassoPath:
     null_deviance: float
     l1_ratio: float
     stop_reason: str | None
-    _steps: tuple[Step, ...]
+    _steps: Steps
     _predictor: Predictor
 
     @property
@@ -59,42 +59,39 @@ class LassoPath:
 
     @cached_property
     def coef(self) -> Floats:
-        coef = np.zeros((len(self._steps), self._predictor.intercept + self._predictor.n_columns))
-        for row, step in zip(coef, self._steps, strict=True):
-            positions, values = self._entries(step)
-            row[positions] = values
+        steps, first = self._steps, int(self._predictor.intercept)
+        coef = np.zeros((len(steps), first + self._predictor.n_columns))
+        coef[:, :first] = steps.intercepts[:, None]
+        coef[steps.owners, first + steps.columns] = steps.coef
         return coef
 
     @property
     def sparse_coef(self) -> Matrix:
         """`coef` as a SciPy CSR array."""
-        positions, values = zip(*map(self._entries, self._steps), strict=True)
-        parts = np.concatenate(values), np.concatenate(positions), np.cumsum([0, *map(len, values)])
-        width = self._predictor.intercept + self._predictor.n_columns
-        return scipy.sparse.csr_array(parts, shape=(len(values), width))
+        steps = self._steps
+        parts, shape = (steps.coef, steps.columns, steps.starts), (len(steps), self._predictor.n_columns)
+        slopes = scipy.sparse.csr_array(parts, shape=shape, copy=True)
+        if not self._predictor.intercept:
+            return slopes
+        return scipy.sparse.hstack([scipy.sparse.csr_array(steps.intercepts[:, None]), slopes], "csr")
 
     @property
     def n_nonzero(self) -> Indices:
-        return np.array([len(step.columns) for step in self._steps])
+        return self._steps.sizes
 
     @property
     def deviance(self) -> Floats:
-        return 2 * self._predictor.n_obs * np.array([step.loss for step in self._steps])
+        return 2 * self._predictor.n_obs * self._steps.losses
 
     @property
     def deviance_explained(self) -> Floats:
         return 1 - self.deviance / self.null_deviance
 
-    def _entries(self, step: Step) -> tuple[Any, Floats]:
-        if self._predictor.intercept:
-            return np.append(0, step.columns + 1), np.append(step.intercept, step.coef)
-        return step.columns, step.coef
-
     def _step_at(self, at: float) -> Step:
         if isinstance(at, (int, float, np.integer, np.floating)):
             nearest = np.abs(self.lambdas - at).argmin()
             if abs(self.lambdas[nearest] - at) <= 1e-6 * self.lambdas[nearest]:
-                return self._steps[nearest]
+                return self._steps[int(nearest)]
         raise InputError(
             f"{at!r} is not a lambda of this path. Take one of its `lambdas`, or refit with lambdas=."
         )
@@ -107,10 +104,7 @@ class LassoPath:
         at : float
             That lambda. Nothing is interpolated.
         """
-        coef = np.zeros(self._predictor.intercept + self._predictor.n_columns)
-        positions, values = self._entries(self._step_at(at))
-        coef[positions] = values
-        return coef
+        return self._predictor.full_coef(self._step_at(at))
 
     def predict(self, X: Any, offset: Any = None, *, at: float | None = None) -> Floats:
         """Probabilities for new rows: a column for each lambda, or a vector for the lambda `at`.
@@ -124,7 +118,7 @@ class LassoPath:
         """
         if at is None:
             return self._predictor.probabilities(X, offset, self._steps)
-        return self._predictor.probabilities(X, offset, [self._step_at(at)])[:, 0]
+        return self._predictor.probabilities(X, offset, Steps.of(self._step_at(at)))[:, 0]
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """One row for each lambda."""
@@ -180,7 +174,7 @@ def trace_path(
         2 * predictor.n_obs * lasso.null_loss,
         lasso.penalty.l1_ratio,
         reason,
-        tuple(steps[k] for k in place[reached]),
+        steps.take(place[reached]),
         predictor,
     )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
+from mislogit._core.links import terms
 from mislogit._types import Floats, Indices
 from mislogit.data import Problem
 from mislogit.data.arrays import ArrayEncoding
@@ -85,4 +86,4 @@ def _firth_pvalues(solution: Solution) -> Floats:
 
 def row_losses(y: Floats, eta: Floats) -> Floats:
     """Minus the log-likelihood of one person in each row."""
-    return np.log1p(np.exp(-np.abs(eta))) + np.where(eta > 0, (1 - y) * eta, -y * eta)
+    return -terms("logit", eta, y, np.ones(len(y)))[0]

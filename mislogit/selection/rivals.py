@@ -9,7 +9,8 @@ from math import log
 import numpy as np
 
 from mislogit._types import Floats, Indices
-from mislogit.selection.columns import measure, take_columns
+from mislogit.data import Problem
+from mislogit.selection.columns import dense_columns, measure
 from mislogit.selection.jobs import Job, run_jobs
 from mislogit.selection.lasso import Lasso
 from mislogit.selection.refit import robust_pvalues
@@ -24,8 +25,7 @@ def find_rivals(lasso: Lasso, column: int, job: Job) -> list[int]:
     least_gain = 1 - np.exp(-(log(rows) + 2 * log(len(moments.mean))) / rows)
 
     def centred(j: int) -> Floats:
-        values = take_columns(problem.X, np.array([j]))
-        return (values if isinstance(values, np.ndarray) else values.toarray())[:, 0] - moments.mean[j]
+        return dense_columns(problem.X, np.array([j]))[:, 0] - moments.mean[j]
 
     spread = np.where(lasso.usable & (moments.spread > 0), moments.spread, np.inf)
     spread[column] = np.inf
@@ -54,19 +54,19 @@ def find_rivals(lasso: Lasso, column: int, job: Job) -> list[int]:
     return rivals
 
 
-def guard_pvalues(lasso: Lasso, findings: Indices, regulars: Indices) -> Floats:
+def guard_pvalues(problem: Problem, lasso: Lasso, findings: Indices, regulars: Indices) -> Floats:
     """Each finding's p-value beside its rivals, the other findings and the `regulars` of the screens.
 
     Any rival could have been the finding, so the p-values are adjusted for all of them.
     """
     base = np.concatenate([findings, np.setdiff1d(regulars, findings)])
-    in_base = robust_pvalues(lasso.problem, base, lasso.job.threads)
+    in_base = robust_pvalues(problem, base, lasso.job.threads)
 
     def test(place: int, job: Job) -> tuple[list[int], float]:
         rivals = find_rivals(lasso, findings[place], job)
         if not len(others := np.setdiff1d(rivals, base).astype(np.intp)):
             return rivals, in_base[place]
-        return rivals, robust_pvalues(lasso.problem, np.concatenate([base, others]), job.threads)[place]
+        return rivals, robust_pvalues(problem, np.concatenate([base, others]), job.threads)[place]
 
     rivals, pvalues = zip(*run_jobs(test, range(len(findings)), lasso.job, "rivals"), strict=True)
     return np.minimum(len(set(findings.tolist()).union(*rivals)) * np.array(pvalues), 1)

@@ -14,6 +14,7 @@ from mislogit._types import Floats, Indices
 from mislogit.selection.chain import Chain, Dependent, Refit
 from mislogit.selection.lasso import Lasso
 from mislogit.selection.linear import Step, count_people
+from mislogit.selection.taming import Tamed
 
 Support = frozenset[int]  # without the forced columns
 
@@ -34,9 +35,10 @@ class Ordering:
 
 
 class Search:
-    def __init__(self, lasso: Lasso, criterion: Criterion, max_size: int) -> None:
-        self.lasso, self.criterion = lasso, criterion
+    def __init__(self, lasso: Lasso, criterion: Criterion, max_size: int, tamed: Tamed | None) -> None:
+        self.lasso, self.criterion, self.tamed = lasso, criterion, tamed
         self.forced = forced = lasso.basis
+        self.null = Step(forced, lasso.coef[forced], lasso.intercept, lasso.start_loss)
         self.room = int((lasso.weight > 0).sum()) - lasso.problem.intercept - len(forced)
         self.max_size = min(max_size, self.room)
         self.refits: dict[Support, Refit] = {}
@@ -49,15 +51,17 @@ class Search:
         self.best: Support = frozenset()
         self.scores[self.best] = 2 * count_people(lasso.problem) * lasso.start_loss
         if criterion.with_misfit and len(forced):
-            empty = Ordering(forced[:0], Step(forced, lasso.coef[forced], lasso.intercept, lasso.start_loss))
-            chain = self._chain(empty, 0)
+            chain = self._chain(Ordering(forced[:0], self.null), 0)
             self.scores[self.best] += 0 if chain.refit(0).separated else chain.misfit()
 
-    def order_by_lasso(self, step: Step) -> Ordering:
+    def order_by_lasso(self, screen: Lasso, step: Step) -> Ordering:
+        """`step` is a fit of `screen`, which is no start for the refits if its columns were clipped."""
         penalised = ~self.lasso.free[step.columns]
         columns = step.columns[penalised].astype(np.intp)
-        size = np.abs(step.coef[penalised]) * self.lasso.moments.spread[columns]
-        return Ordering(columns[np.argsort(-size, kind="stable")], step)
+        size = np.abs(step.coef[penalised]) * screen.moments.spread[columns]
+        return Ordering(
+            columns[np.argsort(-size, kind="stable")], step if screen is self.lasso else self.null
+        )
 
     def order_by_wald(self, orderings: list[Ordering]) -> None:
         """Reorder in place. Wald statistics need a maximum, so from the first support without one on,
@@ -81,7 +85,7 @@ class Search:
         coef[ordering.start.columns] = ordering.start.coef
         return Chain(
             lasso.problem, lasso.moments, self.forced, ordering.columns[:size], coef,
-            ordering.start.intercept, lasso.job.threads,
+            ordering.start.intercept, lasso.job.threads, self.tamed,
         )  # fmt: skip
 
     def _longest(self, floor: float) -> int:

@@ -1,6 +1,6 @@
 """P-values after selection, by repeated sample splitting (Meinshausen, Meier and Bühlmann 2009)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, log
 from typing import Any
 
@@ -20,6 +20,7 @@ from mislogit.selection.lasso import Lasso
 from mislogit.selection.linear import Predictor
 from mislogit.selection.refit import robust_pvalues
 from mislogit.selection.rivals import guard_pvalues
+from mislogit.selection.taming import tame
 
 LEAST_QUANTILE = 0.05
 EVENTS_A_COLUMN = 10  # of the smaller class, in the half that tests
@@ -86,7 +87,7 @@ class SplitPValues:
 
 def _screen(whole: Lasso, copy: WorkingCopy, half: Problem, most: int, job: Job) -> Indices:
     """The kept columns, and up to `most` that the Lasso picks on this half."""
-    lasso = Lasso(half, whole.penalty, job, rough=True)
+    lasso = Lasso(replace(half, X=whole.problem.X), whole.penalty, job, rough=True)
     lasso.leave_out(np.flatnonzero(~whole.usable))
     if count_candidates(lasso) <= min(most, UNSCREENED):
         return np.flatnonzero(lasso.usable)
@@ -171,7 +172,11 @@ def split_pvalues(
     most = max(ceil(events / 2 / EVENTS_A_COLUMN), LEAST_SCREEN)
     if max_size is not None:
         most = check_count("max_size", max_size)
-    whole = screening_lasso(problem, check_keep(problem, keep), job, rough=True)
+    kept = check_keep(problem, keep)
+    whole = screening_lasso(problem, kept, job, rough=True)
+    problem = whole.problem
+    if tamed := tame(whole):
+        whole = screening_lasso(tamed.problem, kept, job, rough=True)
     copy = whole.make_copy(np.array([noise_lambda(whole)]))
 
     def split(own_seed: int, job: Job) -> tuple[Indices, Floats]:
@@ -187,6 +192,6 @@ def split_pvalues(
         row[np.searchsorted(seen, columns)] = adjusted
     pvalues[seen] = combine(table)
     if len(findings := np.flatnonzero(pvalues < 1)):
-        guarded = guard_pvalues(whole, findings, np.flatnonzero(2 * counts > n_splits))
+        guarded = guard_pvalues(problem, whole, findings, np.flatnonzero(2 * counts > n_splits))
         pvalues[findings] = np.maximum(pvalues[findings], guarded)
     return SplitPValues(pvalues, counts / n_splits, n_splits, Predictor.of(problem))

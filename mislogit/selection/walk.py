@@ -46,19 +46,19 @@ def walk(
     candidates = np.flatnonzero(usable).astype(np.int32)
     threshold, gradient = MARGIN * l1[candidates], gradient[candidates]
     slope, measured_at = np.zeros(len(candidates)), lambdas[0]
-    gaps = -np.diff(np.log(lambdas))
+    gaps = np.log(lambdas[:-1]) - np.log(lambdas[1:])
     momenta = np.concatenate([[0, 0], np.minimum(gaps[1:] / np.maximum(gaps[:-1], 1e-9), 1.5)])
     chosen, screened, everything = np.zeros(len(candidates), bool), candidates, len(candidates) <= FEW
     position = 0
     while position < len(lambdas):
         run = slice(position, position + LONGEST_RUN * (4 if len(candidates) <= FEW else 1))
         if not everything:
-            run = slice(position, position + int((lambdas[run] >= RUN_SPAN * lambdas[position]).sum()))
+            run = slice(position, position + np.count_nonzero(lambdas[run] >= RUN_SPAN * lambdas[position]))
             last = lambdas[run][-1]
             chosen |= np.abs(gradient + slope * (last - measured_at)) >= threshold * last
             chosen |= np.abs(gradient) >= threshold * measured_at
             chosen |= solver.coef[candidates] != 0
-            everything = bool(chosen.mean() >= NEARLY_ALL)
+            everything = np.count_nonzero(chosen) >= NEARLY_ALL * len(chosen)
             screened = candidates if everything else candidates[chosen]
         start = solver.coef[screened]
         coefs, intercepts, losses = solver.run(

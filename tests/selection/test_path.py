@@ -271,3 +271,9 @@ def test_a_column_too_large_to_square_is_named():
     X, y = simulate(30, 3)
     with pytest.raises(ml.InputError, match="'x1'"):
         ml.lasso_path(X * [1, 1e200, 1], y)
+
+
+def test_a_full_sparse_matrix_is_fitted_as_an_array(monkeypatch):
+    monkeypatch.undo()
+    X, y = simulate(80, 50, density=0.6)
+    assert_array_equal(ml.lasso_path(scipy.sparse.csr_array(X), y).coef, ml.lasso_path(X, y).coef)
