@@ -1,23 +1,21 @@
 """The loop of `scan`.
 
-Each candidate is replaced by its residual on the covariates, which leaves its coefficient as it was, and
-the null model's predictor becomes an offset. The driver then starts close to the answer.
+With a residualised candidate, and the null model's predictor as an offset, the driver starts close to
+the answer.
 """
 
-from libc.math cimport INFINITY, NAN, expm1, fabs, isfinite, isinf, log, sqrt
+from libc.math cimport INFINITY, NAN, expm1, fabs, log, sqrt
 from libc.string cimport memcpy, memset
 
+from mislogit._core.candidate cimport COEF, DF, FIELDS, N_OBS, SE, STATISTIC, STATUS, Candidate
 from mislogit._core.dense cimport DenseDesign
 from mislogit._core.firth cimport Firth
-from mislogit._core.kernels cimport MAX_ROWS, Tile, TileKernels
-from mislogit._core.likelihood cimport Likelihood
-from mislogit._core.linalg cimport cholesky, solve_transposed, solve_upper
-from mislogit._core.memory cimport borrow, new_matrix, zeros
+from mislogit._core.kernels cimport MAX_ROWS, Tile
+from mislogit._core.linalg cimport cholesky, solve_transposed
+from mislogit._core.memory cimport borrow, zeros
 from mislogit._core.newton cimport CONVERGED, Newton
-from mislogit._core.panel cimport Bordered, Panel
-from mislogit._core.settle cimport (
-    COLLINEAR, CONSTANT, NOT_FINITE, OK, ONE_CLASS, SEPARATED, UNSETTLED, Settler,
-)
+from mislogit._core.panel cimport Bordered
+from mislogit._core.settle cimport COLLINEAR, NOT_FINITE, OK, SEPARATED, UNSETTLED, Settler
 from mislogit._core.sweep cimport Worker
 
 from mislogit._core import firth as thresholds
@@ -26,10 +24,6 @@ METHODS = ("auto", "mle", "firth", "score", "linear")
 
 cdef enum:
     AUTO, MLE, FIRTH, SCORE, LINEAR
-
-# The columns of the result. STATISTIC is a chi-square, or with a finite DF the square of a t.
-cpdef enum:
-    COEF, SE, STATISTIC, DF, N_OBS, STATUS, FIELDS
 
 cdef enum:
     GROUP = 16  # columns of a row-major block that are turned at a time
@@ -45,80 +39,34 @@ cdef double SCANT = 5
 cdef double BRANCHING_LEVERAGE = thresholds.BRANCHING_LEVERAGE
 
 
-cdef inline void multiply_rows(Py_ssize_t rows, const double* a, const double* b, double* out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(rows):
-        out[i] = a[i] * b[i]
-
-
 cdef void add_products(void* scanner, Worker* worker) noexcept nogil:
     (<Scanner>scanner).add_products(worker)
 
 
-cdef class Scanner:
+cdef class Scanner(Candidate):
     """One thread's workspace for a `mislogit.batch.null.Null`."""
 
-    cdef object null
-    cdef list owner
-    cdef Panel panel
-    cdef Likelihood likelihood
     cdef Settler settler
     cdef Newton quick, held, held_firth
-    cdef const TileKernels* kernels
-    cdef Py_ssize_t n, k, n_missing, group
+    cdef Py_ssize_t group
     cdef int method
-    cdef bint intercept, separated, robust
-    cdef double value, total, total_information
-
-    # With a value a row, at the null model
-    cdef const double* y
-    cdef const double* full_weight
-    cdef const double* score
-    cdef const double* information
-    cdef const double* skew
-    # With a value a covariate, or a pair of them
+    cdef bint separated, robust
+    cdef double value, total
     cdef const double* gram
-    cdef const double* factor
-    cdef const double* peaks
     cdef const double* firth_shift
-
     cdef double* columns
-    cdef double* weight
-    cdef double* scratch
     cdef double* start
-    cdef double* shift
     cdef double* contrast
-    cdef Py_ssize_t* missing
-    cdef double* pull  # on the covariates' coefficients, for each half square of the candidate's
-    # The candidate's residual: what it was multiplied by, its largest size, and its score's cumulants
-    cdef double scale, peak, slope, variance, bend
 
     def __init__(self, null, str method, bint robust):
-        self.null, self.method, self.robust = null, METHODS.index(method), robust
-        self.panel = Panel(null.tiles, null.n)
-        cdef Py_ssize_t n = null.n, k = self.panel.k, padded = self.panel.padded
-        self.n, self.k, self.kernels, self.owner = n, k, self.panel.kernels, []
-        self.intercept, self.separated, self.value = null.intercept, null.separated, null.value
-        self.y, self.full_weight = borrow(null.y, padded), borrow(null.weight, padded)
-        self.score, self.information = borrow(null.score, padded), borrow(null.information, padded)
-        self.skew, self.peaks = borrow(null.skew, padded), borrow(null.peaks, k - 1)
-        self.gram, self.factor = borrow(null.gram, (k - 1) ** 2), borrow(null.factor, (k - 1) ** 2)
-        self.firth_shift = borrow(null.firth_shift, k - 1)
-        self.total = self.kernels.sum(n, self.full_weight)
-        self.total_information = self.kernels.sum(n, self.information)
-
-        weight = null.weight.copy()
-        self.owner.append(weight)
-        self.weight = borrow(weight, padded)
-        self.missing = <Py_ssize_t*>zeros(self.owner, n)
-        self.scratch = zeros(self.owner, 2 * MAX_ROWS + 4 * k)
-        self.start = self.scratch + 2 * MAX_ROWS
-        self.pull = self.start + k
-        self.shift = self.pull + k
-        self.contrast = self.shift + k
+        self.method, self.robust = METHODS.index(method), robust
+        Candidate.__init__(self, null, self.method != SCORE and self.method != LINEAR)
+        cdef Py_ssize_t k = self.k
+        self.separated, self.value = null.separated, null.value
+        self.gram, self.firth_shift = borrow(null.gram, (k - 1) ** 2), borrow(null.firth_shift, k - 1)
+        self.total = self.kernels.sum(self.n, self.full_weight)
+        self.start, self.contrast = zeros(self.owner, k), zeros(self.owner, k)
         self.contrast[k - 1] = 1
-        self.likelihood = Likelihood(self.panel, null.y[:n], weight[:n], null.predictor[:n])
-        self.likelihood.sampled = self.likelihood.surveyed = True  # `residualise` knows the reach
         self.settler = Settler(self.likelihood, TOL, 1 if robust else -1, robust)
         self.settler.start = self.start
         self.quick = Newton(Bordered(self.likelihood), TOL, SHARED_SWEEPS)
@@ -130,37 +78,37 @@ cdef class Scanner:
         self.held.steering.constrain(self.contrast, 1)
         self.held_firth.steering.constrain(self.contrast, 1)
 
-    def run(self, DenseDesign block not None, double code, double tolerance):
-        """A row of results for each column of `block`, in which NaN and `code` are missing.
+    def run(self, DenseDesign block not None, double code, double tolerance, result):
+        """Fill in each UNSETTLED row of `result` from its column of `block`. NaN and `code` are missing.
 
         `tolerance` is the relative residual below which a candidate is a combination of the covariates.
         """
-        cdef Py_ssize_t i, j, first, size, count = block.scaling.slopes, pitch = self.panel.padded + 8
+        cdef Py_ssize_t j, first, size, count = block.scaling.slopes, pitch = self.panel.padded + 8
         cdef Py_ssize_t group = GROUP if block.row_major else 1
         if block.n != self.n:
             raise ValueError("the block has other rows")
         if group > self.group:
             self.group, self.columns = group, zeros(self.owner, group * pitch)
-        result = new_matrix(NULL, count, FIELDS)
         cdef double* row = borrow(result, count * FIELDS)
+        cdef bint packed
         with nogil:
             first = 0
             while first < count:
-                size = min(group, count - first)
-                block.pack.columns(block.type, block.column(first), block.row_stride, block.column_stride,
-                                   self.n, size, block.scaling.centres, block.scaling.scales, self.columns,
-                                   pitch)
+                size, packed = min(group, count - first), False
                 for j in range(size):
-                    self.panel.candidate = self.columns + j * pitch
-                    memset(self.panel.candidate + self.n, 0, (pitch - self.n) * sizeof(double))
-                    row[STATUS] = self.test(code, tolerance, row)
-                    if row[STATUS] != OK and (row[STATUS] != SEPARATED or self.method == MLE):
-                        row[COEF] = row[SE] = row[STATISTIC] = row[DF] = NAN
-                    for i in range(self.n_missing):
-                        self.weight[self.missing[i]] = self.full_weight[self.missing[i]]
+                    if row[STATUS] == UNSETTLED:
+                        if not packed:
+                            block.pack.columns(
+                                block.type, block.column(first), block.row_stride, block.column_stride,
+                                self.n, size, block.scaling.centres, block.scaling.scales, self.columns, pitch)
+                        self.panel.candidate, packed = self.columns + j * pitch, True
+                        memset(self.panel.candidate + self.n, 0, (pitch - self.n) * sizeof(double))
+                        row[STATUS] = self.test(code, tolerance, row)
+                        if row[STATUS] != OK and (row[STATUS] != SEPARATED or self.method == MLE):
+                            row[COEF] = row[SE] = row[STATISTIC] = row[DF] = NAN
+                        self.restore_missing()
                     row += FIELDS
                 first += size
-        return result
 
     cdef int test(self, double code, double tolerance, double* row) except -1 nogil:
         cdef bint finite = self.drop_missing(code)
@@ -188,121 +136,6 @@ cdef class Scanner:
         row[COEF] *= self.scale
         row[SE] *= self.scale
         return status
-
-    cdef bint drop_missing(self, double code) noexcept nogil:
-        """Give the missing rows no weight. False if a value is infinite."""
-        cdef double* x = self.panel.candidate
-        cdef Py_ssize_t i, count = 0
-        cdef bint finite = True
-        if code == code or not isfinite(self.kernels.sum(self.n, x)):
-            for i in range(self.n):
-                if x[i] == code or x[i] != x[i]:
-                    x[i] = self.weight[i] = 0
-                    self.missing[count] = i
-                    count += 1
-            finite = isfinite(self.kernels.sum(self.n, x))
-        self.n_missing = count
-        return finite
-
-    cdef double sum_missing(self, const double* values) noexcept nogil:
-        cdef Py_ssize_t i
-        cdef double total = 0
-        for i in range(self.n_missing):
-            total += values[self.missing[i]]
-        return total
-
-    cdef int compare_classes(self) noexcept nogil:
-        """SEPARATED if a threshold on the candidate alone parts the classes, as with most rare variants."""
-        cdef const double* x = self.panel.candidate
-        cdef double low1 = INFINITY, high1 = -INFINITY, low0 = INFINITY, high0 = -INFINITY
-        cdef Py_ssize_t i
-        for i in range(self.n):
-            if self.weight[i] > 0:
-                if self.y[i] > 0:
-                    low1, high1 = min(low1, x[i]), max(high1, x[i])
-                if self.y[i] < 1:
-                    low0, high0 = min(low0, x[i]), max(high0, x[i])
-                if high0 > low1 and high1 > low0:
-                    return OK
-        if min(low0, low1) >= max(high0, high1) and (self.intercept or not 0 < fabs(low1) < INFINITY):
-            return CONSTANT
-        if isinf(low0) or isinf(low1):
-            return ONE_CLASS
-        return SEPARATED if self.intercept else OK
-
-    cdef int residualise(self, double tolerance) noexcept nogil:
-        cdef double* x = self.panel.candidate
-        cdef Py_ssize_t i, last = self.k - 1
-        cdef double mean = 0
-        if self.intercept:
-            mean = self.kernels.dot(self.n, self.information, x)
-            mean /= self.total_information - self.sum_missing(self.information)
-        for i in range(self.n_missing):
-            x[self.missing[i]] = mean
-        cdef double square = self.regress(mean)
-        if not isfinite(square):
-            return NOT_FINITE
-        if not square > 1e-30 * mean * mean * self.total_information:
-            return COLLINEAR
-        self.subtract(sqrt(self.total_information / square))
-        if not self.variance > tolerance * tolerance * self.total_information:
-            return COLLINEAR
-        if self.variance < 0.01 * self.total_information:
-            # The driver limits its steps, so a column that is mostly explained is brought back to size.
-            memset(self.shift, 0, last * sizeof(double))
-            square = self.scale
-            self.subtract(sqrt(self.total_information / self.variance))
-            self.scale *= square
-        self.likelihood.sweep.forget()
-        memcpy(self.likelihood.reach, self.peaks, last * sizeof(double))
-        self.likelihood.reach[last] = self.peak
-        return OK
-
-    cdef double regress(self, double mean) noexcept nogil:
-        """Centre the candidate, leave its loadings on the covariates in `shift`, and return its square."""
-        cdef double* x
-        cdef Py_ssize_t i, block
-        cdef double square = 0
-        cdef Tile z
-        memset(self.shift, 0, self.k * sizeof(double))
-        for block in range(self.panel.blocks):
-            z, x = self.panel.tile(block * MAX_ROWS), self.panel.candidate + block * MAX_ROWS
-            for i in range(min(z.rows, self.n - block * MAX_ROWS)):
-                x[i] -= mean
-            multiply_rows(z.rows, self.information + block * MAX_ROWS, x, self.scratch)
-            self.kernels.correlate(&z, self.scratch, self.shift)
-            square += self.kernels.dot(z.rows, self.scratch, x)
-        self.solve(self.shift)
-        return square
-
-    cdef void subtract(self, double scale) noexcept nogil:
-        """The candidate becomes its residual times `scale`, and its cumulants are taken."""
-        cdef double* x
-        cdef double* fitted = self.scratch
-        cdef Py_ssize_t i, block, start
-        cdef Tile z, column
-        self.scale, self.peak, self.slope, self.variance, self.bend = scale, 0, 0, 0, 0
-        memset(self.pull, 0, self.k * sizeof(double))
-        for block in range(self.panel.blocks):
-            start = block * MAX_ROWS
-            z, x = self.panel.tile(start), self.panel.candidate + start
-            self.kernels.multiply(&z, self.shift, fitted)
-            for i in range(z.rows):
-                x[i] = (x[i] - fitted[i]) * scale
-            column = Tile(x, z.rows, 1, z.rows, 0)
-            self.kernels.survey(&column, self.information + start, &self.variance, &self.peak)
-            self.slope += self.kernels.dot(z.rows, self.score + start, x)
-            if self.method != SCORE and self.method != LINEAR:
-                multiply_rows(z.rows, self.skew + start, x, self.scratch)
-                multiply_rows(z.rows, self.scratch, x, fitted + MAX_ROWS)
-                self.kernels.correlate(&z, fitted + MAX_ROWS, self.pull)
-                self.bend += self.kernels.dot(z.rows, fitted + MAX_ROWS, x)
-        self.solve(self.pull)
-
-    cdef void solve(self, double* values) noexcept nogil:
-        """Multiply by the inverse of the covariates' information."""
-        solve_transposed(self.factor, values, self.k - 1)
-        solve_upper(self.factor, values, self.k - 1)
 
     cdef void guess_null(self, bint firth) noexcept nogil:
         """Write to `start` where the covariates' coefficients go once the missing rows are left out."""

@@ -28,6 +28,14 @@ class Candidates:
     names: tuple[str, ...] | None = None
     index: Any = None  # of a pandas frame
 
+    @property
+    def is_read_in_place(self) -> bool:
+        return (
+            isinstance(self.source, np.ndarray)
+            and not np.ma.isMaskedArray(self.source)
+            and is_native(self.source)
+        )
+
     def panels(self) -> Iterator[tuple[int, "Candidates"]]:
         """Runs of columns that can be sliced quickly, each with the position of its first."""
         if not is_sparse(self.source) or self.source.format == "csc":

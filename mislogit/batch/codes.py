@@ -59,7 +59,10 @@ def warn_of_unnamed_code(candidates: Candidates) -> None:
     if isinstance(candidates.source, np.ndarray):
         corner = candidates.source[:SAMPLED_ROWS, :SAMPLED_COLUMNS]
         candidates = Candidates(corner, *corner.shape)
-    for values in candidates.block(0, SAMPLED_COLUMNS, None)[0][:SAMPLED_ROWS].T:
+    corner = candidates.block(0, SAMPLED_COLUMNS, None)[0][:SAMPLED_ROWS]
+    if not (corner == 2).any():
+        return
+    for values in corner.T:
         if (least := values.min()) in USUAL_CODES and values.max() == 2:
             rest = values[values != least]
             if rest.min() == 0 and 2 * len(rest) > len(values):

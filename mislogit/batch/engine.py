@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mislogit._core import scan as kernel
 from mislogit._core import settle
+from mislogit._core.candidate import FIELDS, N_OBS, STATUS
 from mislogit._core.dense import DenseDesign
+from mislogit._core.filters import filter_complete
 from mislogit._core.scaling import Scaling
+from mislogit._core.scan import Scanner
 from mislogit._types import Floats, Indices
 from mislogit.batch.candidates import Candidates
 from mislogit.batch.null import Null, fit_null
@@ -23,7 +25,12 @@ from mislogit.model.profile import lr_statistics
 from mislogit.model.solver import make_model
 from mislogit.runtime.threads import parallel_map
 
+FILTERS = ("score", "linear")  # the methods that fit no candidate
 BLOCK_ENTRIES = 2**19
+FILTERED_ENTRIES = (
+    2**23
+)  # in a block that is not copied: a filter is bound by memory, and long rows read faster
+ENTRIES_A_THREAD = 8000  # fitting them takes about as long as starting one
 GROUP = 16  # the kernel turns this many columns of a row-major block at a time
 
 
@@ -39,22 +46,24 @@ class Plan:
 
 def scan_all(plan: Plan, candidates: Candidates, threads: int, label: str | None = None) -> Floats:
     """A row for each of the kernel's fields, and a column for each candidate."""
-    table = np.empty((kernel.FIELDS, candidates.count))
-    idle: list[kernel.Scanner] = []
-    width = max(GROUP, min(BLOCK_ENTRIES // plan.null.n, 1024) // GROUP * GROUP)
+    table, n, rows = np.empty((FIELDS, candidates.count)), plan.null.n, plan.null.model.problem.kept_rows
+    idle: list[Scanner] = []
+    entries, cost = BLOCK_ENTRIES, 1.0
+    if plan.method in FILTERS:
+        cost = 0.05
+        if rows is None and candidates.is_read_in_place:
+            entries = FILTERED_ENTRIES
+    threads = min(threads, int(cost * n * candidates.count / ENTRIES_A_THREAD) + 1)
+    width = max(GROUP, min(entries // n, 1024) // GROUP * GROUP)
     width = max(1, min(width, -(-candidates.count // threads)))
 
     def work(task: tuple[int, Candidates, int]) -> None:
         first, panel, start = task
-        try:
-            scanner = idle.pop()
-        except IndexError:
-            scanner = kernel.Scanner(plan.null, plan.method, plan.robust)
-        block, unread = panel.block(start, start + width, plan.null.model.problem.kept_rows)
-        results = _scan_block(plan, scanner, block)
-        results[unread] = _failure(settle.NOT_NUMERIC, 0)
+        block, unread = panel.block(start, start + width, rows)
+        results = _scan_block(plan, idle, block)
+        if unread:
+            results[unread] = _failure(settle.NOT_NUMERIC, 0)
         table[:, first + start : first + start + len(results)] = results.T
-        idle.append(scanner)
 
     with blas_limit(plan.null.model.design.k + 1):
         for first, panel in candidates.panels():
@@ -64,17 +73,30 @@ def scan_all(plan: Plan, candidates: Candidates, threads: int, label: str | None
     return table
 
 
-def _run(plan: Plan, scanner: kernel.Scanner, block: NDArray[Any]) -> Floats:
+def _run(plan: Plan, idle: list[Scanner], block: NDArray[Any]) -> Floats:
+    """A row for each candidate. `idle` holds the workspaces that no thread is using."""
+    code, count = float(np.float32(plan.code)) if block.dtype == np.float32 else plan.code, block.shape[1]
+    design = DenseDesign(block, scaling=Scaling(False, None, np.zeros(count), np.ones(count)))
+    if plan.method in FILTERS:
+        results = filter_complete(plan.null, design, code, plan.method == "linear")
+        if (results[:, STATUS] == settle.OK).all():
+            return results
+    else:
+        results = np.full((count, FIELDS), float(settle.UNSETTLED))
+    try:
+        scanner = idle.pop()
+    except IndexError:
+        scanner = Scanner(plan.null, plan.method, plan.robust)
     single = np.float32 in (block.dtype, plan.null.model.design.X.dtype)
-    code = float(np.float32(plan.code)) if block.dtype == np.float32 else plan.code
-    as_given = Scaling(False, None, np.zeros(block.shape[1]), np.ones(block.shape[1]))
-    return scanner.run(DenseDesign(block, scaling=as_given), code, 1e-6 if single else 1e-9)
+    scanner.run(design, code, 1e-6 if single else 1e-9, results)
+    idle.append(scanner)
+    return results
 
 
-def _scan_block(plan: Plan, scanner: kernel.Scanner, block: NDArray[Any]) -> Floats:
-    results = _run(plan, scanner, block)
-    for j in np.flatnonzero(results[:, kernel.STATUS] == settle.UNSETTLED):
-        values, n_obs = block[:, j], results[j, kernel.N_OBS]
+def _scan_block(plan: Plan, idle: list[Scanner], block: NDArray[Any]) -> Floats:
+    results = _run(plan, idle, block)
+    for j in np.flatnonzero(results[:, STATUS] == settle.UNSETTLED):
+        values, n_obs = block[:, j], results[j, N_OBS]
         present = np.flatnonzero((values == values) & (values != plan.code))
         try:
             results[j] = _fit_alone(plan, _on_rows(plan.null.model.problem, present), values[present], n_obs)
@@ -103,9 +125,9 @@ def _fit_alone(plan: Plan, problem: Problem, values: NDArray[Any], n_obs: float)
         len(values) if problem.weight is None else np.count_nonzero(problem.weight)
     ):
         return _failure(settle.COLLINEAR, n_obs)
-    if plan.method in ("score", "linear"):
+    if plan.method in FILTERS:
         plan = replace(plan, null=fit_null(problem, plan.method, drop=True))
-        return _run(plan, kernel.Scanner(plan.null, plan.method, False), values[:, None])[0]
+        return _run(plan, [], values[:, None])[0]
     problem = replace(problem, X=np.column_stack([problem.X, values]), encoding=ArrayEncoding(slopes + 1))
     model = make_model(problem, firth=plan.method == "firth")
     solution = solve(model, "robust" if plan.robust else "model", plan.method == "auto", drop=True)

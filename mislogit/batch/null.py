@@ -17,6 +17,7 @@ from mislogit.model.separation import Separation
 from mislogit.model.solver import MAX_ITER, TOL, make_model, run_newton, with_sound_columns
 
 ROW_PADDING = 16
+TILES_AT_ONCE = 16
 
 
 @dataclass(slots=True)
@@ -92,18 +93,20 @@ def _lay_out(
     model: Model, separation: Separation | None, rows: list[Floats], value: float, shift: Floats
 ) -> Null:
     design = model.design
-    tiles, peaks = np.zeros((-(-design.n // TILE_ROWS), design.k, TILE_PITCH)), np.zeros(design.k)
-    step = 16 * TILE_ROWS
-    for start in range(0, design.n, step):
-        Z = design.rows(start, start + step)
+    tiles = np.zeros((-(-design.n // TILE_ROWS), design.k, TILE_PITCH))
+    for first in range(0, len(tiles), TILES_AT_ONCE):
+        Z = design.rows(first * TILE_ROWS, (first + TILES_AT_ONCE) * TILE_ROWS)
         columns = (Z if isinstance(Z, np.ndarray) else Z.toarray()).T
-        peaks = np.maximum(peaks, np.abs(columns).max(axis=1))
-        for first in range(0, columns.shape[1], TILE_ROWS):
-            part = columns[:, first : first + TILE_ROWS]
-            tiles[(start + first) // TILE_ROWS, :, : part.shape[1]] = part
+        whole, rest = divmod(columns.shape[1], TILE_ROWS)
+        cut = columns[:, : whole * TILE_ROWS].reshape(design.k, whole, TILE_ROWS)
+        tiles[first : first + whole, :, :TILE_ROWS] = cut.swapaxes(0, 1)
+        if rest:
+            tiles[-1, :, :rest] = columns[:, -rest:]
+    peaks = np.maximum(tiles.max(axis=(0, 2)), -tiles.min(axis=(0, 2)))
     gram = products.gram(model.sweep(), rows[2])
     padded = np.zeros((6, design.n + -design.n % ROW_PADDING))
-    padded[:, : design.n] = [model.problem.y, model.weights, *rows]
+    for target, values in zip(padded, [model.problem.y, model.weights, *rows], strict=True):
+        target[: design.n] = values
     y, weight, predictor, score, information, skew = padded
     factor = cholesky_factor(gram)[0]
     return Null(

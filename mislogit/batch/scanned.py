@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mislogit._core import scan as kernel
+from mislogit._core import candidate as fields
 from mislogit._types import Floats
 from mislogit.batch.status import count_statuses, status_names
 from mislogit.batch.tails import benjamini_hochberg, log10_pvalues
@@ -60,22 +60,22 @@ class Scan:
     @property
     def coef(self) -> Floats:
         """Each candidate's coefficient. Under "score", the first Newton step from zero."""
-        return read_only(self._table[kernel.COEF])
+        return read_only(self._table[fields.COEF])
 
     @property
     def se(self) -> Floats:
         """The standard errors."""
-        return read_only(self._table[kernel.SE])
+        return read_only(self._table[fields.SE])
 
     @lazy
     def statistic(self) -> Floats:
         """A chi-square with one degree of freedom, or where `df` is finite the square of a t."""
-        return np.maximum(self._table[kernel.STATISTIC], 0)
+        return np.maximum(self._table[fields.STATISTIC], 0)
 
     @property
     def df(self) -> Floats:
         """The degrees of freedom of the t reference; infinite where there is none."""
-        return read_only(self._table[kernel.DF])
+        return read_only(self._table[fields.DF])
 
     @lazy
     def log10p(self) -> Floats:
@@ -96,12 +96,12 @@ class Scan:
     @lazy
     def n_obs(self) -> NDArray[Any]:
         """The people in each candidate's fit."""
-        people = self._table[kernel.N_OBS]
+        people = self._table[fields.N_OBS]
         return np.rint(people).astype(np.int64) if np.allclose(people, np.rint(people), 1e-12) else people
 
     @lazy
     def _codes(self) -> NDArray[np.int8]:
-        return self._table[kernel.STATUS].astype(np.int8)
+        return self._table[fields.STATUS].astype(np.int8)
 
     @lazy
     def status(self) -> NDArray[np.str_]:

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from mislogit._core.scan import METHODS, STATISTIC, STATUS
+from mislogit._core.candidate import STATISTIC, STATUS
+from mislogit._core.scan import METHODS
 from mislogit._core.settle import OK
 from mislogit.batch.candidates import Candidates, read_candidates
 from mislogit.batch.codes import read_code, refuse_coded_covariates, warn_of_unnamed_code
-from mislogit.batch.engine import Plan, scan_all
+from mislogit.batch.engine import FILTERS, Plan, scan_all
 from mislogit.batch.null import fit_null
 from mislogit.batch.scanned import Scan
 from mislogit.data import Problem, as_problem
@@ -84,7 +85,7 @@ def scan(
     method, cov = check_choice("method", method, METHODS), check_choice("cov", cov, ("model", "robust"))
     drop = check_choice("collinear", collinear, ("raise", "drop")) == "drop"
     label, threads = "Scan" if check_flag("progress", progress) else None, count_threads(threads)
-    if cov == "robust" and method in ("score", "linear"):
+    if cov == "robust" and method in FILTERS:
         raise InputError(f'cov="robust" is not available with method="{method}". Use method="auto".')
     if method == "linear" and offset is not None:
         raise InputError('An offset is in log odds, so method="linear" cannot use it.')

@@ -256,3 +256,19 @@ def test_memory_does_not_grow_with_the_candidates(data):
 def test_refusals(data, options, message):
     with pytest.raises(ml.InputError, match=message):
         ml.scan(**{"candidates": data[0], "y": data[1]} | options)
+
+
+@pytest.mark.parametrize("method", ["score", "linear"])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_filter_treats_each_candidate_of_a_mixed_block_by_its_kind(method, intercept):
+    rng = np.random.default_rng(0)
+    Z, G = rng.standard_normal((601, 2)), rng.integers(3, size=(601, 21)).astype(float)
+    y = (rng.logistic(size=601) < Z[:, 0] + G[:, 0] - 1).astype(float)
+    G[:, 1] += 1000 * intercept
+    G[:, 2] = Z[:, 0] + 1e-3 * G[:, 2]
+    G[0, 3] = G[600, 4] = G[300, 8:16] = np.nan
+    expected = baseline.scan(G, np.c_[np.ones(601), Z] if intercept else Z, y, method)
+    for passed in G, np.asfortranarray(np.nan_to_num(G, nan=-9)):
+        found = ml.scan(passed, y, Z, method=method, intercept=intercept, missing_code=-9)
+        np.testing.assert_allclose([found.coef, found.se, found.statistic], expected, 1e-3)
+        np.testing.assert_allclose(found.statistic[16:], expected[2, 16:], 1e-7)
