@@ -1,4 +1,4 @@
-"""Measure what one candidate costs in a scan, and the gain from a second thread.
+"""Measure what one candidate costs in a scan.
 
 uv run bench/block_costs.py
 """
@@ -6,7 +6,6 @@ uv run bench/block_costs.py
 import time
 from functools import partial
 
-from races.batch import many_problems
 from simulate import genotype_data
 
 import mislogit as ml
@@ -30,17 +29,5 @@ def scan_costs():
             print(f"scan {n:,} x {covariates}, {method}: {extra / (variants - 1) * 1e3:.2f} ms a candidate")
 
 
-def thread_gains():
-    data, problems = genotype_data(20_000, 10, 1024), many_problems(stacked=True)
-    calls = {
-        "scan": lambda threads: ml.scan(data["G"], data["y"], data["X"], threads=threads),
-        "fit_many": lambda threads: ml.fit_many(problems["X"], problems["Y"], threads=threads),
-    }
-    for name, call in calls.items():
-        one, two = (least_time(lambda call=call, threads=threads: call(threads), 5) for threads in (1, 2))
-        print(f"{name}: {one * 1e3:.0f} ms on one thread, {two * 1e3:.0f} ms on two, {one / two:.2f}x")
-
-
 if __name__ == "__main__":
-    thread_gains()
     scan_costs()

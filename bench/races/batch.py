@@ -9,6 +9,8 @@ from simulate import draw, genotype_data, logistic_data
 
 import mislogit as ml
 
+SHARE = 20  # a loop does one in this many of the fits
+
 
 def in_standard_errors(answer, reference, data):
     return np.nanmax(np.abs(answer[0] - reference[0]) / reference[1])
@@ -19,9 +21,9 @@ def with_missing_calls(data):
     return data
 
 
-def our_scan(data, method):
+def our_scan(data, method="auto", threads=None):
     def call():
-        found = ml.scan(data["G"], data["y"], data["X"], method=method, missing_code=-9)
+        found = ml.scan(data["G"], data["y"], data["X"], method=method, missing_code=-9, threads=threads)
         return found.coef, found.se, found.pvalue
 
     return call
@@ -54,13 +56,21 @@ def statsmodels_loop(data):
     import statsmodels.api as sm
 
     X = np.broadcast_to(data["X"], (data["Y"].shape[1], *data["X"].shape[-2:]))
-    designs = np.concatenate([np.ones((*X.shape[:2], 1)), X], axis=2)
+    designs = np.concatenate([np.ones((*X.shape[:2], 1)), X], axis=2)[: len(X) // SHARE]
 
     def call():
-        fits = (sm.Logit(y, Z).fit(disp=0) for y, Z in zip(data["Y"].T, designs, strict=True))
+        fits = (sm.Logit(y, Z).fit(disp=0) for y, Z in zip(data["Y"].T, designs, strict=False))
         return np.array([(fit.params, fit.bse) for fit in fits])[:, 0]
 
     return call
+
+
+statsmodels_loop.scale = SHARE
+
+
+def second_thread(name, data, contender):
+    one, two = (partial(contender, threads=threads) for threads in (1, 2))
+    return Race(f"{name} on two threads", data, two, {"mislogit on one thread": one}, 1.7)
 
 
 def on_cluster(data):
@@ -88,23 +98,30 @@ def dask_glm(data, solver, **options):
 
 RACES = [
     scan_race("scan, 20,000 x 10, 2,000 variants", partial(genotype_data, 20_000, 10, 2000), target=6),
-    scan_race("scan by Firth, 1,000 variants", partial(genotype_data, 20_000, 10, 1000), "firth", 6),
-    scan_race("scan with 1% missing calls", lambda: with_missing_calls(genotype_data(20_000, 10, 2000))),
     scan_race(
-        "scan of rare variants, 2% cases", partial(genotype_data, 20_000, 10, 1000, (2e-4, 5e-3), -4.9)
+        "scan by Firth, 20,000 x 10, 1,000 variants", partial(genotype_data, 20_000, 10, 1000), "firth", 6
+    ),
+    scan_race(
+        "scan, 2,000 variants with 1% missing calls",
+        lambda: with_missing_calls(genotype_data(20_000, 10, 2000)),
+    ),
+    scan_race(
+        "scan, 1,000 rare variants, 2% cases", partial(genotype_data, 20_000, 10, 1000, (2e-4, 5e-3), -4.9)
     ),
     *(
         Race(
             f"fit_many, 10,000 of 100 x 5, {name}",
             partial(many_problems, stacked),
             our_fits,
-            {"statsmodels": statsmodels_loop},
+            {f"statsmodels loop, scaled from 1/{SHARE}": statsmodels_loop},
             100,
         )
         for name, stacked in (("one design", False), ("stacked", True))
     ),
+    second_thread("scan", partial(genotype_data, 20_000, 10, 1024), our_scan),
+    second_thread("fit_many", partial(many_problems, True), our_fits),
     Race(
-        "Dask, 2,000,000 x 30",
+        "fit on two Dask workers, 2,000,000 x 30",
         partial(logistic_data, 2_000_000, 30),
         our_dask,
         {

@@ -23,18 +23,19 @@ def spreads(X):
     return np.sqrt(np.ravel(X.multiply(X).mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2)
 
 
+def falling_lambdas(X, y, min_ratio):
+    spread = spreads(X)
+    largest = np.max(np.abs(X.T @ (y - y.mean()))[spread > 0] / spread[spread > 0]) / len(y)
+    return np.geomspace(largest, min_ratio * largest, 100)
+
+
 def with_response(rng, X, min_ratio, intercept=0.0):
     n, p = X.shape
     coef = np.zeros(p)
     coef[rng.choice(p, min(ACTIVE, p), replace=False)] = rng.choice([-1, 1], min(ACTIVE, p))
     eta = X @ coef
     y = draw(rng, intercept + 2 * (eta - eta.mean()) / eta.std())
-    largest = np.max(np.abs(X.T @ (y - y.mean())) / spreads(X)) / n
-    return {
-        "y": y,
-        "lambdas": np.geomspace(largest, min_ratio * largest, 100),
-        "labels": np.arange(n) % 10 + 1,
-    }
+    return {"y": y, "lambdas": falling_lambdas(X, y, min_ratio), "labels": np.arange(n) % 10 + 1}
 
 
 def dense(n, p, min_ratio, convert=np.asarray, shared=0.0, intercept=0.0):
@@ -61,11 +62,11 @@ def matrix(data):
     return scipy.sparse.csc_matrix((data["values"], data["rows"], data["starts"]), shape=shape)
 
 
-def ours(data, convert=lambda X: X):
+def ours(data, convert=lambda X: X, **options):
     import mislogit as ml
 
     X = convert(matrix(data))
-    return lambda: ml.lasso_path(X, data["y"], lambdas=data["lambdas"]).deviance_explained
+    return lambda: ml.lasso_path(X, data["y"], lambdas=data["lambdas"], **options).deviance_explained
 
 
 def as_frame(X):
@@ -74,16 +75,17 @@ def as_frame(X):
     return pd.DataFrame({f"v{j}": column for j, column in enumerate(X.T)})
 
 
-def adelie(data):
+def adelie(data, alpha=1):
     import adelie
 
     X, threads = matrix(data), os.cpu_count()
     if isinstance(X, np.ndarray):
+        X = X[:, spreads(X) > 0]
         X = np.asfortranarray((X - X.mean(axis=0)) / spreads(X), dtype=float)
     else:
         X = adelie.matrix.sparse((X @ scipy.sparse.diags(1 / spreads(X))).tocsc(), n_threads=threads)
     options = {"lmda_path": data["lambdas"], "early_exit": False, "progress_bar": False, "n_threads": threads}
-    return lambda: adelie.grpnet(X, adelie.glm.binomial(data["y"]), **options).devs
+    return lambda: adelie.grpnet(X, adelie.glm.binomial(data["y"]), alpha=alpha, **options).devs
 
 
 adelie.python_variable = "ADELIE_PYTHON"
@@ -112,10 +114,10 @@ def few_active(n, p):
     return {"X": X, "y": draw(rng, X[:, [0, 1, 4, 10, 20]] @ [1.5, 1, -1, 1, -1])}
 
 
-def our_select(data):
+def our_select(data, **options):
     import mislogit as ml
 
-    return lambda: ml.select(data["X"], data["y"]).full_coef[1:] != 0
+    return lambda: ml.select(data["X"], data["y"], **options).full_coef[1:] != 0
 
 
 def abess(data):
