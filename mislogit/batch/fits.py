@@ -1,7 +1,6 @@
 """`Fits`."""
 
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -124,13 +123,13 @@ class Fits:
 
     def summary(self) -> Summary:
         """How each coefficient is spread over the fits that have one."""
-        found, table = ~np.isnan(self.coef), {}
-        if (terms := found.any(axis=0)).any():
+        terms, table = np.flatnonzero(~np.isnan(self.coef).all(axis=0)), {}
+        if len(terms):
             coef = self.coef[:, terms]
             figures = {"mean": np.nanmean(coef, 0), "median": np.nanmedian(coef, 0), "sd": np.nanstd(coef, 0)}
             if self._problems.cov is not None:
                 figures["median std err"] = np.nanmedian(self.se[:, terms], axis=0)
-            table = format_columns({"term": [*compress(self.names, terms)]} | figures)
+            table = format_columns({"term": [self.names[j] for j in terms]} | figures)
         facts = {"Method": self.method, "Fits": count_statuses(self._codes)}
         if dropped := self.dropped_columns:
             facts["Dropped columns"] = f"{len(dropped):,} collinear: {format_list(dropped)}"

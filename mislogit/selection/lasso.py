@@ -151,7 +151,7 @@ class Lasso:
         limits = (50 * ROUNDING_RESERVE * slack.min() / self._rounding() * allowances) ** 2
         gradient = self.moments.gradient / copy.scale
         entries: list[tuple[Any, ...]] = []
-        most_nonzero, done, stopped = most_active + np.count_nonzero(self.free), 0, False
+        most_nonzero, done, stopped = most_active + int(self.free.sum()), 0, False
         with progress_bar(len(lambdas), self.job.label) as advance:
             for run in walk(solver, lambdas, allowances, l1, self.usable, gradient, least_loss, most_nonzero):
                 count = len(run.coefs)
@@ -165,7 +165,7 @@ class Lasso:
                 done += count
                 advance(count)
                 saturated = reported[done - 1] and run.losses[-1] < least_loss
-                if stopped := saturated or np.count_nonzero(nonzero[-1]) > most_nonzero:
+                if stopped := bool(saturated or np.count_nonzero(nonzero[-1]) > most_nonzero):
                     break
         if stopped or done == len(lambdas):
             return self._on_users_scale(

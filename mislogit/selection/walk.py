@@ -53,12 +53,14 @@ def walk(
     while position < len(lambdas):
         run = slice(position, position + LONGEST_RUN * (4 if len(candidates) <= FEW else 1))
         if not everything:
-            run = slice(position, position + np.count_nonzero(lambdas[run] >= RUN_SPAN * lambdas[position]))
+            run = slice(
+                position, position + int(np.count_nonzero(lambdas[run] >= RUN_SPAN * lambdas[position]))
+            )
             last = lambdas[run][-1]
             chosen |= np.abs(gradient + slope * (last - measured_at)) >= threshold * last
             chosen |= np.abs(gradient) >= threshold * measured_at
             chosen |= solver.coef[candidates] != 0
-            everything = np.count_nonzero(chosen) >= NEARLY_ALL * len(chosen)
+            everything = int(np.count_nonzero(chosen)) >= NEARLY_ALL * len(chosen)
             screened = candidates if everything else candidates[chosen]
         start = solver.coef[screened]
         coefs, intercepts, losses = solver.run(
