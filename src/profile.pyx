@@ -9,6 +9,7 @@ from mislogit._core.objective cimport Objective
 
 cdef double GAIN_TOL = 1e-10  # leaves a statistic right to about 1e-11
 cdef double BOUND_TOL = 2e-6  # a last correction this small, in standard errors, is itself right to 1%
+cdef int MAX_REOPENINGS = 8
 cdef double RIVAL_GAIN = 1e-5  # any less, and it is the same maximum again
 cdef double SCOUT_SLACK = 2  # how far a stand-in may misjudge the height of one maximum over another
 
@@ -189,9 +190,10 @@ cdef class Profile:
         cdef double se = self.find_path()
         cdef double last_slope = 1 / se, inside = anchored, outside = INFINITY
         cdef double distance = 1.01 * anchored if anchored else z * se
-        cdef double root, slope, change, bend
+        cdef double root, slope, change, bend, shortfall = 0
+        cdef int reopenings = 0
         self.newton.gain_tol, self.newton.target = 100 * GAIN_TOL * z, self.top - z * z / 2
-        for _ in range(200):
+        for _ in range(200 + 50 * MAX_REOPENINGS):
             if not self.climb(side * (distance - anchored)):
                 distance = (anchored + distance) / 2
                 self.newton.steering.use_factor(self.factor)
@@ -201,14 +203,22 @@ cdef class Profile:
             slope = self.newton.steering.kernels.dot(self.k, self.path, self.newton.objective.gradient)
             slope /= -side * root
             if root < z:
-                inside = distance
+                inside, shortfall = distance, z - root
+                memcpy(self.best, self.newton.point, self.k * sizeof(double))
             else:
                 outside = distance
             change = (z - root) / slope
             if fabs(change) < BOUND_TOL * se:
                 return side * (distance + change)
             if outside - inside < 1e-3 * BOUND_TOL * se:
-                return side * distance
+                if shortfall < 1e-5 or reopenings == MAX_REOPENINGS:
+                    return side * distance
+                # A climb can stop short, or on a lower maximum, so only `inside` is certain. A profile has
+                # no jumps, and this one shows that `outside` was such a mistake.
+                reopenings += 1
+                memcpy(self.anchor, self.best, self.k * sizeof(double))
+                anchored, outside, distance = inside, INFINITY, inside * (1 + min(shortfall / z, 0.1))
+                continue
             bend = 0.5 * change * (slope - last_slope) / ((distance - anchored) * slope)
             if fabs(bend) < 0.3:
                 change /= 1 + bend
