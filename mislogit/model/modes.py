@@ -17,6 +17,7 @@ from mislogit.model.solver import Run
 MAX_RELEASES = 12
 MAX_ROUNDS = 18  # releases and scatterings
 MAX_RIVALS = 16
+HEAVY_LEVERAGE = 0.45  # enough for a second maximum, though the row may not lie out
 MAX_RIVALLED_COLUMNS = 100  # past this, not even a scout is affordable
 SEARCH_SPREAD, RIVAL_SPREAD = 12, 4  # standard errors
 SEARCH_CYCLES = 1e8  # for one scattering
@@ -57,7 +58,7 @@ def highest_mode(run: Run, dominant_rows: Callable[[Run], dict[Any, float]] = do
         if outlying and len(tried) < MAX_RELEASES:
             tried.add(row := max(outlying, key=outlying.__getitem__))
             run = _higher(run, run.again(model.without_row(row), run.newton.theta).newton.theta)
-        elif tried and run is not searched:
+        elif run is not searched and (tried or _has_heavy_row(run)):
             searched = run
             for start in _scattered_starts(run):
                 run = _higher(run, start)
@@ -81,6 +82,14 @@ def rival_starts(model: Model, theta: Floats, factor: Floats) -> tuple[Floats | 
     scout = scout_of(model, theta, factor)
     count = _affordable_starts(scout or model, RIVAL_CYCLES / (3 * design.k))
     return (_scatter(theta, factor, count, RIVAL_SPREAD), scout) if count else (None, None)
+
+
+def _has_heavy_row(run: Run) -> bool:
+    """Other than one that is alone in its level."""
+    objective = run.newton.objective
+    if not isinstance(objective, Firth) or not (heavy := objective.dominant_rows(HEAVY_LEVERAGE)):
+        return False
+    return len(heavy) > len(objective.dominant_rows(1 - 1e-9))
 
 
 def _scattered_starts(run: Run) -> list[Floats]:
