@@ -103,7 +103,7 @@ def _from_mapping(data: Mapping[Any, Any]) -> Frame:
 
 def _through_narwhals(data: Any) -> Frame | None:
     refuse_dask(data, "The input")
-    import narwhals
+    import narwhals.stable.v2 as narwhals  # the one namespace that its releases promise not to break
 
     frame = narwhals.from_native(data, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
