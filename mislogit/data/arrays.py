@@ -35,7 +35,7 @@ class ArrayEncoding:
     def units(self) -> Mapping[str, str]:
         return {}
 
-    def encode(self, data: Any) -> Matrix:
+    def encode(self, data: Any, check_finite: bool = True) -> Matrix:
         frame = as_frame(data)
         if frame is not None:
             names = self.names if all(name in frame for name in self.names) else frame.names
@@ -43,10 +43,10 @@ class ArrayEncoding:
             data = np.empty((frame.n_rows, len(names)), order="F")
             for j, name in enumerate(names):
                 data[:, j] = require_numbers(rows.screen(frame.column(name)), rows).values
-        return encode_by_position(data, self.width, self)
+        return encode_by_position(data, self.width, self, check_finite)
 
 
-def encode_by_position(data: Any, width: int, encoding: Encoding, rows: Rows | None = None) -> Matrix:
+def encode_by_position(data: Any, width: int, encoding: Encoding, check_finite: bool, rows: Rows | None = None) -> Matrix:
     X = read_matrix(data)
     if X.shape[1] != width:
         if X.shape != (width, 1) or np.ndim(data) != 1:
@@ -55,5 +55,6 @@ def encode_by_position(data: Any, width: int, encoding: Encoding, rows: Rows | N
                 "Pass the same columns as when fitting, with none for the intercept."
             )
         X = X.T  # a vector with one value for each column is one row
-    screen_matrix(X, encoding, rows or Rows(X.shape[0]))
+    if check_finite:
+        screen_matrix(X, encoding, rows or Rows(X.shape[0]))
     return X

@@ -84,13 +84,13 @@ class FrameEncoding:
     def _inputs(self) -> list[str]:
         return _input_names(self.variables.values())
 
-    def encode(self, data: Any) -> Matrix:
+    def encode(self, data: Any, check_finite: bool = True) -> Matrix:
         if is_instance(data, "pandas", "Series") and any(name in data.index for name in self._inputs):
             data = data.to_dict()  # one row, as frame.iloc[k] gives it
         frame = as_frame(data)
         if frame is None:
             if self.is_plain:
-                return encode_by_position(data, len(self.variables), self)
+                return encode_by_position(data, len(self.variables), self, check_finite)
             raise InputError(
                 f"The model matches columns by name, so pass a frame or a dict with "
                 f"{listing(self._inputs)}; got {type(data).__name__}."
@@ -98,7 +98,7 @@ class FrameEncoding:
         rows = Rows(frame.n_rows, frame.index)
         inputs = read_inputs(self.variables.values(), frame)
         if self.is_plain and (view := side_by_side(inputs.values())) is not None and len(view) == rows.count:
-            return encode_by_position(view, len(inputs), self, rows)
+            return encode_by_position(view, len(inputs), self, check_finite, rows)
         for column in inputs.values():
             rows.screen(column)
         values = {

@@ -27,8 +27,8 @@ class Encoding(Protocol):
     def units(self) -> Mapping[str, str]:
         """The unit of each date or duration, such as "days since 1970-01-01"."""
 
-    def encode(self, data: Any) -> Matrix:
-        """New rows in the same columns, all finite."""
+    def encode(self, data: Any, check_finite: bool = True) -> Matrix:
+        """New rows in the same columns. Without `check_finite`, some NaN or infinity may be left in."""
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mislogit._core import products
 from mislogit._core.design import Design
+from mislogit._core.inputs import all_finite
 from mislogit._core.links import probability
 from mislogit._core.sweep import Sweep
 from mislogit._types import Floats
@@ -28,11 +29,15 @@ def require_offset(fitted_with_one: bool, offset: Any) -> None:
 def predict_linear(solution: Solution, X: Any, offset: Any, threads: int | None) -> tuple[Design, Floats]:
     """The new rows' design in the solver's coordinates, and their linear predictor."""
     require_offset(solution.has_offset, offset)
-    design = make_design(solution.encoding.encode(X), scaling=solution.estimate.scaling)
+    # A bad value shows in its row's predictor, which saves a pass, unless its column was dropped.
+    scaling = solution.estimate.scaling
+    design = make_design(solution.encoding.encode(X, scaling.columns is not None), scaling=scaling)
     if not design.n:
         return design, np.zeros(0)
-    with blas_limit(1 if design.scaling.basis is None else design.k):
+    with blas_limit(1 if scaling.basis is None else design.k):
         eta = products.multiply(Sweep(design, count_threads(threads)), solution.estimate.theta)
+    if not all_finite(eta):
+        solution.encoding.encode(X)
     return design, eta if offset is None else eta + as_offset(offset, X, design.n)
 
 

@@ -56,7 +56,14 @@ class Separation:
 
     def without_data(self) -> "Separation":
         """A copy that refers to no data."""
-        return replace(self, _direction=vars(self).get("direction")) if callable(self._direction) else self
+        kept = self._settled()
+        return replace(kept, _direction=vars(self).get("direction")) if callable(kept._direction) else kept
+
+    def _settled(self) -> "Separation":
+        """With the signs found, unless they are slow to find."""
+        late = self._direction
+        quick = isinstance(late, _LateDirections) and len(late.inside) <= MAX_EAGER_DIMENSIONS
+        return replace(self, _direction=self.direction) if quick else self
 
     def describe(self) -> str:
         """One sentence on what was found."""
@@ -119,9 +126,7 @@ def examine(run: Run) -> Separation:
         names,
         tuple(names[j] for j in diverging),
         read_only(cone.rows if kept_rows is None else kept_rows[cone.rows]),
-        cone.directions(inside)
-        if len(inside) <= MAX_EAGER_DIMENSIONS
-        else _LateDirections(cone, inside, cone.margins(inside)),
+        _LateDirections(cone, inside, cone.margins(inside)) if len(inside) > 1 else cone.directions(inside),
     )
 
 
@@ -180,4 +185,4 @@ def detect_separation(
         missing=missing,
         check_finite=False,
     )
-    return separation_of(make_model(problem, threads=count_threads(threads)), drop)
+    return separation_of(make_model(problem, threads=count_threads(threads)), drop)._settled()

@@ -4,7 +4,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from simulate import logistic_data
 
 import mislogit as ml
 
@@ -136,3 +138,25 @@ def test_standard_errors_in_units_whose_squares_overflow(small, unit, cov):
     assert_allclose([extreme.se * units, extreme.pvalues], [plain.se, plain.pvalues])
     assert_allclose(ml.marginal_effects(extreme).pvalues, ml.marginal_effects(plain).pvalues)
     assert_allclose(ml.influence(extreme).dfbetas, ml.influence(plain).dfbetas, atol=1e-9)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("convert", [np.asarray, np.asfortranarray, pd.DataFrame, scipy.sparse.csr_array])
+@pytest.mark.parametrize("column", [0, 8, 9])
+@pytest.mark.parametrize("width", [9, 10])
+def test_predict_refuses_a_bad_value_in_any_column(bad, convert, column, width):
+    X, y = logistic_data(400, 9).values()
+    X = np.c_[X, X[:, 0]][:, :width]
+    result = ml.fit(X, y, collinear="drop")
+    X = X.copy()
+    X[300, min(column, width - 1)] = bad
+    with pytest.raises(ml.InputError, match="row 300"):
+        result.predict(convert(X))
+
+
+def test_a_light_copy_keeps_the_directions_of_separation():
+    X = np.c_[np.arange(8), np.eye(8)[:, :2]]
+    y = [1, 0, 1, 0, 0, 1, 1, 0]
+    with pytest.warns(ml.SeparationWarning):
+        light = ml.fit(X, y).without_data()
+    assert light.separation.direction.tolist() == [0, 0, 1, -1]
