@@ -33,6 +33,7 @@ cpdef enum:
     COVARIANCE  # that of S and Y, and the mean of Y
 
 cdef double DENSITY = 0.3989422804014327
+cdef double MAX_FACTORED_BLUR = 25  # past it, a product of odds could overflow
 
 ctypedef struct Limit:
     double alpha, sigma, lam, b, gamma, intercept
@@ -245,6 +246,9 @@ cdef class Equations:
         self.budget -= count * self.inner.count
         for i in range(count):
             chance[i] = density[i] = 0
+        if self.link == LOGIT and blur < MAX_FACTORED_BLUR:
+            self.average_logistic(1 if event else -1, centre, blur, chance, density)
+            return True
         for j in range(self.inner.count):
             weight, width = self.inner.weights[j], blur * self.inner.nodes[j]
             for i in range(count):
@@ -256,6 +260,22 @@ cdef class Equations:
                 chance[i] += share * other[i]
                 density[i] += share * score1[i] * score0[i]
         return True
+
+    cdef void average_logistic(self, double sign, const double* centre, double blur, double* chance,
+                               double* density) noexcept nogil:
+        """The odds of a sum are a product, so no pair of nodes needs an exponential of its own."""
+        cdef Py_ssize_t i, j, count = self.outer.count
+        cdef double* odds = self.buffers[5]
+        cdef double weight, factor, against, share
+        for i in range(count):
+            odds[i] = exp(min(max(-sign * centre[i], -400), 400))
+        for j in range(self.inner.count):
+            weight, factor = self.inner.weights[j], exp(blur * self.inner.nodes[j])
+            for i in range(count):
+                against = odds[i] * factor
+                share = 1 / (1 + against)
+                chance[i] += weight * share
+                density[i] += weight * share * (against * share)
 
 
 def boundary(str link, double gamma, double intercept):

@@ -62,9 +62,10 @@ def posterior_on_grid(Z, y, log_prior, axes, link="logit"):
 
 def importance_mean(Z, y, coef, cov, n_draws, rng):
     """The posterior mean under a flat prior, from a t law at the maximum."""
-    proposal = stats.multivariate_t(coef, cov, df=4 + len(coef), seed=rng)
-    points = proposal.rvs(n_draws)
+    proposal = stats.multivariate_t(np.zeros(len(coef)), df=4 + len(coef), seed=rng)
+    units = proposal.rvs(n_draws)
+    points = coef + units @ np.linalg.cholesky(cov).T
     signed = Z * (2 * y - 1)[:, None]
     blocks = np.array_split(points, 1 + n_draws * len(y) // 2**18)
     loglik = np.concatenate([special.log_expit(block @ signed.T).sum(axis=1) for block in blocks])
-    return special.softmax(loglik - proposal.logpdf(points)) @ points
+    return special.softmax(loglik - proposal.logpdf(units)) @ points

@@ -20,7 +20,16 @@ def score_and_weight(t, y, link):
 
 
 def prox(s, y, lam, link="logit"):
-    """By bisection."""
+    """By bisection or, for the logit, by Newton's method, which converges from the inflection."""
+    if link == "logit":
+        t = np.zeros_like(s, dtype=float)
+        for _ in range(200):
+            chance = expit(t)
+            step = (s + lam * (y - chance) - t) / (1 + lam * chance * (1 - chance))
+            t += step
+            if not np.abs(step / (1 + np.abs(t))).max() > 1e-9:
+                break
+        return t
     low, high = -np.abs(s) - 2 * lam - 1, np.abs(s) + 2 * lam + 1
     for _ in range(55):
         t = (low + high) / 2
@@ -77,3 +86,22 @@ def bartlett_scale(Z, held):
         return np.sum(np.sum(np.linalg.qr(columns)[0] ** 2, axis=1) ** 2)
 
     return 1 + (squared_leverages(Z) - squared_leverages(np.delete(Z, held, axis=1))) / (2 * len(held))
+
+
+def estimated_constants(Z, y, coef, shrinkage=1.0):
+    """alpha, sigma, lam and gamma for a logistic fit, to three digits or so: by SLOE, or our rule for mDYPL."""
+    (z, mass), kappa = normal_grid(25), (Z.shape[1] - 1) / len(y)
+    left_out = left_out_predictors(Z, 0.5 + shrinkage * (y - 0.5), coef)
+    spread, covariance, centre = left_out.std(), np.cov(left_out, y)[0, 1], (Z @ coef).mean()
+
+    def equations(x):
+        (alpha, sigma, lam, gamma), (b, intercept) = np.exp(x[:4]), x[4:]
+        if shrinkage == 1:
+            gaps = np.hypot(alpha * gamma, np.sqrt(kappa) * sigma) - spread, b - centre
+        else:
+            chance = mass * expit(intercept + gamma * z)
+            gaps = alpha * gamma * z @ chance - covariance, chance.sum() - y.mean()
+        return *residuals(alpha, sigma, lam, b, gamma, intercept, kappa, "logit", shrinkage, len(z)), *gaps
+
+    start = [*np.log([1, 3, 8 * kappa, spread]), centre, centre]
+    return np.exp(root(equations, start, tol=1e-3).x[:4])

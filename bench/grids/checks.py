@@ -4,12 +4,14 @@ from functools import partial
 
 import harness
 import numpy as np
-from grids.model import REFITTED, SIZES, after_fit, after_statsmodels
+from grids.model import SIZES, after_fit, after_statsmodels
 from r_peer import RPeer
 
 RESAMPLED = (300, 6), (1_000, 10), (10_000, 10)
+# Fewer dummies would be one factor, and so a saturated model.
+TESTED = (300, 9), (2_000, 12), (20_000, 12)
 RESAMPLES, PEER_RESAMPLES = 199, 10
-DRAWS, PEER_DRAWS = 2_000, 200
+DRAWS = 2_000
 
 
 def ours(name, read, *args, **options):
@@ -207,19 +209,19 @@ RACES = [
     ),
     *(
         by_chi2(kind, sizes, partial(score_statistic, kind=kind))
-        for kind, sizes in (("information", REFITTED), ("quadratic", REFITTED), ("link", SIZES))
+        for kind, sizes in (("information", TESTED), ("quadratic", TESTED), ("link", TESTED))
     ),
-    by_chi2("hosmer_lemeshow", SIZES, grouped_statistic),
+    by_chi2("hosmer_lemeshow", TESTED, grouped_statistic),
     Grid(
         f"specification_test, {RESAMPLES} resamples",
-        ((300, 6), (600, 8), (6_000, 8)),
+        ((300, 9), (600, 9), (6_000, 9)),
         ours("specification_test", statistic, n_resamples=RESAMPLES, seed=0),
         {LOOP: scaled(after_numpy(simulated_statistics), SHARE)},
         tolerance=0.05,
     ),
     Grid(
         "diagnose",
-        REFITTED,
+        TESTED,
         after_fit(our_diagnosis),
         {"statsmodels and NumPy": after_statsmodels(statsmodels_checks)},
     ),

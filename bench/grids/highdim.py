@@ -1,4 +1,4 @@
-"""Fits for many predictors, FLIC and FLAC. No peer solves the high-dimensional equations, as we do."""
+"""Fits for many predictors, FLIC and FLAC. Every time includes the fit."""
 
 import numpy as np
 from grids.model import SIZES, after_fit
@@ -52,21 +52,31 @@ def with_separation(data):
     return data | {"separated": ml.detect_separation(data["X"], data["y"]).kind != "none"}
 
 
+def shrinkage(data):
+    return len(data["y"]) / sum(data["X"].shape)
+
+
 def shrunken(data):
-    n, p = data["X"].shape
-    return 0.5 + (data["y"] - 0.5) * n / (n + p)
+    return data | {"y": 0.5 + (data["y"] - 0.5) * shrinkage(data)}
+
+
+def numpy_fit(data):
+    from baselines.checks import newton
+
+    Z = np.c_[np.ones(len(data["y"])), data["X"]]
+    return lambda: newton(Z, data["y"])
 
 
 def numpy_correction(data):
-    """All that comes before the equations. Separated data get mDYPL."""
-    from baselines.checks import newton
-    from baselines.highdim import left_out_predictors
+    """The slopes, after all that their rescaling and their errors need. Separated data get mDYPL."""
+    from baselines.highdim import estimated_constants
 
-    Z, y = np.c_[np.ones(len(data["y"])), data["X"]], shrunken(data) if data["separated"] else data["y"]
+    Z, mdypl = np.c_[np.ones(len(data["y"])), data["X"]], data["separated"]
+    fit = numpy_fit(shrunken(data) if mdypl else data)
 
     def call():
-        coef = newton(Z, y)
-        left_out_predictors(Z, y, coef), np.linalg.inv(Z.T @ Z)
+        coef = fit()
+        estimated_constants(Z, data["y"], coef, shrinkage(data) if mdypl else 1), np.linalg.inv(Z.T @ Z)
         return coef[1:]
 
     return call
@@ -74,10 +84,6 @@ def numpy_correction(data):
 
 def numpy_mdypl(data):
     return numpy_correction(data | {"separated": True})
-
-
-def glum_mdypl(data):
-    return slopes_of(fits.glum)(data | {"y": shrunken(data)})
 
 
 def firthmodels_corrected(data, method):
@@ -113,7 +119,7 @@ FASTGLM_FLIC = RPeer(
 )
 FASTGLM_MDYPL = RPeer(
     "fastglm",
-    "fastglm(Z, 0.5 + (y - 0.5) * nrow(X) / sum(dim(X)), family = binomial(), method = 2)$coefficients[-1]",
+    "fastglm(Z, 0.5 + (y - 0.5) * nrow(X) / sum(dim(X)), family = binomial(), method = 2)$coefficients",
     "Z <- cbind(1, X)",
 )
 
@@ -137,12 +143,20 @@ RACES = [
         tolerance=1e-3,
     ),
     Grid(
-        'fit(method="mdypl")',
+        'fit(method="mdypl", cov=None)',
         CROWDED,
-        after_fit(lambda fit, data: (fit.se, fit.coef[1:])[1], method="mdypl"),
-        {"NumPy": numpy_mdypl, "glum": glum_mdypl, "R fastglm": FASTGLM_MDYPL},
-        sparse_peers=("glum",),
-        tolerance=1e-3,
+        after_fit(lambda fit, data: fit.coef, method="mdypl", cov=None),
+        {
+            "NumPy": lambda data: numpy_fit(shrunken(data)),
+            "glum": lambda data: fits.glum(shrunken(data)),
+            "R fastglm": FASTGLM_MDYPL,
+        },
+    ),
+    Grid(
+        'fit(method="mdypl") and its p-values',
+        CROWDED,
+        after_fit(unscaled_slopes, method="mdypl"),
+        {"NumPy": numpy_mdypl},
     ),
     Grid("highdim_correct", CROWDED, our_correction, {"NumPy": numpy_correction}, with_separation),
     corrected("flic", {"R fastglm": FASTGLM_FLIC}),

@@ -25,6 +25,7 @@ modules = [
   'inputs',
   'integrands',
   'lasso',
+  'leftout',
   'likelihood',
   'linalg',
   'line_boxes',

@@ -125,8 +125,9 @@ def highdim_correct(fit: Fit) -> HighDimCorrection:
     """
     solution = solution_of(fit)
     require_theory(solution, "The high-dimensional correction")
-    model, rescaling, estimate = solution.data(), require_rescaling(solution), solution.estimate
+    model, estimate = solution.data(), solution.estimate
     with blas_limit(model.design.k):
+        rescaling = require_rescaling(solution, model)
         covariance = limit_covariance(model, estimate, rescaling).divided(rescaling.constants.alpha)
     coef = estimate.scaling.to_user(rescaling.apply(estimate.theta))
     return HighDimCorrection(

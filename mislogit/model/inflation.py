@@ -5,18 +5,18 @@ from math import sqrt
 
 import numpy as np
 
-from mislogit._core import links, products
+from mislogit._core import products
+from mislogit._core.leftout import left_out_moments
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats
 from mislogit.model.covariance import Covariance
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
-from mislogit.theory.constants import HighDimConstants, information
-from mislogit.theory.signal import from_covariance, from_spread
+from mislogit.theory.constants import HighDimConstants
+from mislogit.theory.signal import from_covariance, from_spread, scale_error
 
 MANY_SLOPES = 20
 LARGE_RATIO = 0.05
-FAR_OUT = 4.5  # in standard deviations
 HARMLESS_BIAS = 0.4  # in standard errors: a 95% interval still covers 93% of the time
 
 
@@ -60,31 +60,19 @@ def find_rescaling(
     if problem.weight is not None:
         variance *= np.minimum(weights, 1 if problem.sampling is None else problem.sampling)
 
-    # The first row of each pair is for a person with the event, and the second for one without.
-    high, low = (1 + shrinkage) / 2, (1 - shrinkage) / 2
-    outcomes = links.outcomes(model.link, eta)
-    score = np.array([[high, -low], [low, -high]]).dot(outcomes[:2])
-    leverage = np.array([[high, low], [low, high]]).dot(outcomes[2:]) * variance
-    mass = np.array([problem.y, 1 - problem.y]) * (weights / estimate.total)
-    left_out = eta - score * variance / np.maximum(1 - leverage, 1e-8)
-
-    curvature = (outcomes[2:] * mass).sum(axis=0) * estimate.total
-    constant = _constant_vector(model, root, curvature)
+    constant = _constant_vector(model)
+    spread, centre, covariance, leverage = left_out_moments(
+        model.link, eta, variance, problem.y, weights, estimate.total, shrinkage, constant is not None
+    )
     kappa = (len(root) - (constant is not None)) / estimate.total
     if problem.sampling is not None:
-        kappa *= float(np.vdot(mass, leverage)) * estimate.total / len(root)
+        kappa *= leverage * estimate.total / len(root)
     if not 0 < kappa < 1:
         return None
-    tamed = _winsorised(left_out, mass, constant is not None)
-    centre = None
-    if constant is not None:
-        centre = float(weights.dot(eta) / estimate.total + np.vdot(mass, tamed - left_out))
-        tamed = tamed - np.vdot(mass, tamed)
     if shrinkage == 1:
-        constants = from_spread(model.link, kappa, sqrt(np.vdot(mass, tamed * tamed)), centre)
+        constants = from_spread(model.link, kappa, spread, None if constant is None else centre)
     else:
-        covariance = float(mass[0].dot(tamed[0]) - mass[1].dot(tamed[1])) / 2
-        share = None if centre is None else estimate.events / estimate.total
+        share = None if constant is None else estimate.events / estimate.total
         constants = from_covariance(model.link, kappa, shrinkage, covariance, share)
     if constants is None:
         return None
@@ -105,25 +93,12 @@ def _beside_offset(model: Model, rescaling: Rescaling, offset: Floats) -> Rescal
     In simulations it does so by its share of the signal's variance.
     """
     constants, weights = rescaling.constants, model.weights
-    imitation = _regress(model, inverse_factor(design_factor(model)), weights, offset)
+    imitation = _regress(model, design_root(model), weights, offset)
     rest = offset - products.multiply(model.sweep(), imitation)
     held, signal = float(np.average(rest * rest, weights=weights)), (constants.alpha * constants.gamma) ** 2
     free = max(0.0, 1 - held / max(signal, 1e-6))
     alpha = 1 + free * (constants.alpha - 1)
     return Rescaling(replace(constants, alpha=alpha), free * rescaling.shift + (1 / alpha - 1) * imitation)
-
-
-def _winsorised(values: Floats, mass: Floats, centred: bool) -> Floats:
-    """A few wild rows are not a strong signal. Normal values are almost never moved."""
-    tamed = values
-    for _ in range(50):
-        centre = np.vdot(mass, tamed) if centred else 0.0
-        gaps = (tamed - centre) * (mass > 0)
-        reach = FAR_OUT * sqrt(np.vdot(mass, gaps * gaps))
-        if np.abs(gaps).max() <= 1.001 * reach:
-            break
-        tamed = values.clip(centre - reach, centre + reach)
-    return tamed
 
 
 def _is_uneven(model: Model, estimate: Estimate, root: Floats, variance: Floats, alpha: float) -> bool:
@@ -146,13 +121,13 @@ def _regress(model: Model, root: Floats, curvature: Floats, values: Floats | flo
     return root.dot(products.correlate(model.sweep(), curvature * values).dot(root))
 
 
-def _constant_vector(model: Model, root: Floats, curvature: Floats) -> Floats | None:
+def _constant_vector(model: Model) -> Floats | None:
     """The coefficients that add 1 to every predictor. The user's own columns may hold the intercept."""
     if model.scaling.intercept:
-        vector = np.zeros(len(root))
+        vector = np.zeros(model.design.k)
         vector[0] = 1 if model.scaling.basis is None else 1 / model.scaling.basis[0, 0]
         return vector
-    vector = _regress(model, root, curvature, 1.0)
+    vector = _regress(model, design_root(model), model.weights, 1.0)
     gaps = (products.multiply(model.sweep(), vector) - 1)[model.weights > 0]
     return vector if np.abs(gaps).max() < 1e-4 else None
 
@@ -160,7 +135,7 @@ def _constant_vector(model: Model, root: Floats, curvature: Floats) -> Floats | 
 def resized(model: Model, estimate: Estimate, rescaling: Rescaling) -> Floats:
     """Coefficients to simulate from. Even unbiased ones make too strong a signal, by their own noise."""
     theta, constants, weights = rescaling.apply(estimate.theta), rescaling.constants, model.weights
-    constant = _constant_vector(model, inverse_factor(design_factor(model)), weights)
+    constant = _constant_vector(model)
     eta = products.multiply(model.sweep(), theta)
     centre = 0.0 if constant is None else np.average(eta, weights=weights)
     noise = constants.kappa * (1 - constants.kappa) * (constants.sigma / constants.alpha) ** 2
@@ -168,30 +143,22 @@ def resized(model: Model, estimate: Estimate, rescaling: Rescaling) -> Floats:
     return share * theta + (0.0 if constant is None else (1 - share) * centre * constant)
 
 
-def design_factor(model: Model) -> Floats:
-    """The Cholesky factor of Z'Z, with each person counted once."""
-    return cholesky_factor(products.gram(model.sweep(), model.weights))[0]
+def design_root(model: Model) -> Floats:
+    """The inverse of the Cholesky factor of Z'Z, with each person counted once."""
+    return inverse_factor(cholesky_factor(products.gram(model.sweep(), model.weights))[0])
 
 
 def limit_covariance(model: Model, estimate: Estimate, rescaling: Rescaling) -> Covariance:
     """The covariance of `estimate.theta` that the theory implies (Zhao, Sur and Candès 2022).
 
-    The theory takes the coefficients' common scale as known, which leaves out most of the variance of a
-    dominant coefficient. Our own term for that is added along the estimate.
+    For Gaussian predictors, theirs is the limit of `lrt_scale` times the inverse information. That form
+    also follows other predictors, and has the variance along the signal that the theory leaves out. mDYPL's
+    information is nearly the same in every row, and has not, so our own term for that is added.
     """
     constants, n = rescaling.constants, estimate.total
-    root = inverse_factor(design_factor(model)) * (constants.sigma * sqrt(1 - constants.kappa))
-    along = rescaling.apply(estimate.theta) * (constants.sigma * sqrt(scale_variance(constants) / n))
-    return Covariance("highdim", estimate.scaling, root, along=along)
-
-
-def scale_variance(constants: HighDimConstants) -> float:
-    """The excess variance along the signal, for each unit of its squared length, in a null slope's units.
-
-    Classically it comes from the rows far from the boundary carrying little information on the scale.
-    The factor for a large kappa is set by simulation.
-    """
-    gamma = max(constants.gamma, 0.05)
-    total, first, second = information(constants.link, gamma, constants.intercept)
-    classical = (total / (second - first * first / total) - 1) / gamma**2
-    return classical * sqrt(max(constants.alpha, 1))
+    if constants.shrinkage == 1:
+        root = inverse_factor(estimate.factor, model.threads)
+        return Covariance("highdim", estimate.scaling, root * sqrt(constants.lrt_scale))
+    root = design_root(model) * (constants.sigma * sqrt(1 - constants.kappa))
+    error = constants.alpha * scale_error(constants, estimate.events / n, n)
+    return Covariance("highdim", estimate.scaling, root, along=rescaling.apply(estimate.theta) * error)

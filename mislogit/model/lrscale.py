@@ -9,7 +9,7 @@ from mislogit._core import products
 from mislogit._core.linalg import inverse_factor
 from mislogit._types import Floats
 from mislogit.errors import InputError
-from mislogit.model.inflation import design_factor, has_many_predictors
+from mislogit.model.inflation import design_root, has_many_predictors
 from mislogit.model.model import blas_limit, chunks
 from mislogit.model.solution import Solution
 from mislogit.model.wide import require_rescaling, require_theory, rescaling_of
@@ -56,7 +56,7 @@ def bartlett_scales(solution: Solution, held: Sequence[int], joint: bool) -> Flo
         )
     model = solution.data()
     with blas_limit(model.design.k):
-        root = inverse_factor(design_factor(model))
+        root = design_root(model)
         leverage = products.quadratic(model.sweep(), root)
     normals = model.scaling.to_user(root)[list(held)].T
     normals /= np.abs(normals).max(axis=0)

@@ -53,8 +53,7 @@ def solve_mdypl(
         solution.n_clusters = count_clusters(model) if "cluster" in model.problem.labels else None
         if cov is None and not rescale:
             return solution
-        if (rescaling := _rescaling_in(model, solution)) is None:
-            raise _no_root(solution)
+        rescaling = require_rescaling(solution, model)
         covariance = None if cov is None else limit_covariance(model, estimate, rescaling)
     return replace(solution, covariance=covariance, rescaling=rescaling, rescaled=rescale)
 
@@ -77,8 +76,9 @@ def rescaling_of(solution: Solution) -> Rescaling | None:
     return solution.rescaling or _rescaling_in(solution.data(), solution)
 
 
-def require_rescaling(solution: Solution) -> Rescaling:
-    if (rescaling := rescaling_of(solution)) is None:
+def require_rescaling(solution: Solution, model: Model | None = None) -> Rescaling:
+    """`model` is `solution.data()`, if the caller has that already."""
+    if (rescaling := solution.rescaling or _rescaling_in(model or solution.data(), solution)) is None:
         raise _no_root(solution)
     return rescaling
 

@@ -6,10 +6,12 @@ from mislogit._core import proportional
 from mislogit._core.links import probability
 from mislogit._core.proportional import Equations
 from mislogit._core.quadrature import normal_nodes
-from mislogit.theory.constants import HighDimConstants, Root, first_guess, follow_root, true_root
+from mislogit.theory.constants import HighDimConstants, Root, first_guess, follow_root, information, true_root
 
-# Past this, mDYPL's fit hardly changes with the signal.
-MAX_MDYPL_GAMMA = 10.0
+# The values of gamma that mDYPL's search starts from. Past the last, its fit hardly changes with the signal.
+RUNGS = (3.0, 6.0, 10.0)
+# The delta method explodes toward that last one, where it would leave the strongest effects insignificant.
+MAX_SCALE_ERROR = 0.2
 
 
 def from_spread(link: str, kappa: float, spread: float, centre: float | None) -> HighDimConstants | None:
@@ -19,6 +21,12 @@ def from_spread(link: str, kappa: float, spread: float, centre: float | None) ->
     for centred columns, if there is one. A spread that noise alone explains gives gamma = 0.
     """
     equations, b = Equations(link, kappa, centre is not None, coarse=True), centre or 0.0
+
+    # A plain signal is found at once. A faint or a hard one is followed up from none.
+    if (guess := _plain_signal(link, kappa, spread, b)) and (
+        found := equations.solve(proportional.SPREAD, spread, b, guess)
+    ):
+        return HighDimConstants(*found, kappa, link, 1.0)
 
     def without_signal(stage: float, guess: Root) -> Root | None:
         return equations.solve(proportional.CENTRE, 0, stage * b, guess)
@@ -41,6 +49,15 @@ def from_spread(link: str, kappa: float, spread: float, centre: float | None) ->
     return root and HighDimConstants(*root, kappa, link, 1.0)
 
 
+def _plain_signal(link: str, kappa: float, spread: float, b: float) -> Root | None:
+    """Rough constants, unless they are far from the classical ones or noise could explain the spread."""
+    if kappa > 0.25 or hypot(spread, b) > 6:
+        return None
+    rough = first_guess(link, kappa, 0.85 * spread, 0.9 * b, 1, 0.42)
+    signal = spread**2 - kappa * rough[1] ** 2
+    return (*rough[:4], sqrt(signal) / rough[0], b / rough[0]) if signal > spread**2 / 3 else None
+
+
 def from_covariance(
     link: str, kappa: float, shrinkage: float, covariance: float, share: float | None
 ) -> HighDimConstants | None:
@@ -59,15 +76,40 @@ def from_covariance(
             and equations.solve(proportional.SHARE, gamma, level, start)
         )
 
-    def implied(root: Root) -> float:
-        nodes, weights = normal_nodes(3 * root[4])
-        return root[0] * root[4] * float((weights * nodes).dot(probability(link, root[5] + root[4] * nodes)))
-
     def solve(stage: float, guess: Root) -> Root | None:
         return equations.solve(proportional.COVARIANCE, first + stage * (covariance - first), level, guess)
 
-    root = at_gamma(0.0 if covariance <= 0 else MAX_MDYPL_GAMMA)
-    if root and 0 < covariance < implied(root) and (root := at_gamma(1.5)):
-        first = implied(root)
-        root = solve(1, root) or follow_root(solve, root)
+    # A strong signal needs fine quadrature, so it is tried only if a weaker one falls short.
+    for gamma in RUNGS if covariance > 0 else (0.0,):
+        if not (root := at_gamma(gamma)):
+            return None
+        if 0 < covariance < (first := _covariance(link, root)):
+            root = solve(1, root) or follow_root(solve, root)
+            break
     return root and HighDimConstants(*root, kappa, link, shrinkage)
+
+
+def _covariance(link: str, root: Root) -> float:
+    """Of the leave-one-out predictors with the response."""
+    nodes, weights = normal_nodes(3 * root[4])
+    return root[0] * root[4] * float((weights * nodes).dot(probability(link, root[5] + root[4] * nodes)))
+
+
+def scale_error(constants: HighDimConstants, share: float, n: float) -> float:
+    """The relative standard error of the common scale of mDYPL's rescaled coefficients. Our own method.
+
+    One part is classical: rows far from the boundary carry little information on the scale. The other is the
+    error in alpha, by the delta method. The covariance that it is read from is a quadratic form in the
+    responses, with a variance of about 2 tau^2 var(y) / n.
+    """
+    link, gamma = constants.link, max(constants.gamma, 0.05)
+    total, first, second = information(link, gamma, constants.intercept)
+    excess = (total / (second - first * first / total) - 1) / gamma**2
+    classical = excess * (constants.sigma / constants.alpha) ** 2 / n
+    equations = Equations(link, constants.kappa, constants.intercept != 0, constants.shrinkage, coarse=True)
+    here = constants.alpha, constants.sigma, constants.lam, constants.fitted_intercept, gamma, constants.intercept
+    # A weak signal's slope is lost in rounding, and its coefficients are too small for their scale to matter.
+    weaker = gamma > 0.3 and equations.solve(proportional.SHARE, 0.95 * gamma, share, here)
+    slope = log(here[0] / weaker[0]) / (_covariance(link, here) - _covariance(link, weaker)) if weaker else 0
+    estimated = 2 * (slope * constants.tau) ** 2 * share * (1 - share) / n
+    return sqrt(max(classical, min(classical + estimated, MAX_SCALE_ERROR**2)))

@@ -32,9 +32,10 @@ def test_against_numpy(data):
     )
     assert_allclose(result.coef[1:] * result.alpha, fit.coef[1:])
     assert_allclose((Z @ result.coef).mean(), limit.intercept)
-    plain = result.sigma / result.alpha * np.sqrt(0.85 * np.diag(np.linalg.inv(Z.T @ Z)))
-    assert np.ptp((result.se**2 - plain**2) / result.coef**2) < 1e-8
-    assert (plain < result.se).all()
+    information = Z.T * baseline.score_and_weight(Z @ fit.coef, y, "logit")[1] @ Z
+    assert_allclose(result.cov * result.alpha**2, result.lrt_scale * np.linalg.inv(information), 1e-5, 1e-8)
+    theirs = result.sigma / result.alpha * np.sqrt(0.85 * np.diag(np.linalg.inv(Z.T @ Z)))
+    assert np.median(result.se / theirs) == pytest.approx(1, abs=0.03)
     assert_allclose(np.diag(result.cov), result.se**2)
     assert_allclose(result.pvalues, 2 * norm.sf(np.abs(result.coef / result.se)))
     assert_allclose(result.conf_int(0.9)[:, 1], result.coef + norm.isf(0.05) * result.se)
@@ -71,6 +72,8 @@ def test_no_signal():
         ("lr_test", "size", 80, (0.04, 0.06), {}),
         ("highdim_correct", "coverage", 80, (0.935, 0.965), {"gamma": 1, "intercept": -1.5}),
         ("highdim_correct", "coverage", 200, (0.92, 0.98), {"active": 2}),
+        ("highdim_correct", "coverage", 150, (0.92, 0.99), {"active": 2, "design": "lognormal"}),
+        ("default", "coverage", 150, (0.93, 1), {"active": 1, "kappa": 0.2, "gamma": 4, "twist": "probit"}),
         ("default", "coverage", 100, (0.93, 1), {"active": 2}),
         ("mdypl", "coverage", 15, (0.93, 0.975), {"kappa": 0.5}),
     ],
