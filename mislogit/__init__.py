@@ -38,8 +38,9 @@ if TYPE_CHECKING:
     from mislogit.projection.linear import LinearDirection, linear_direction
     from mislogit.projection.projecting import project
     from mislogit.projection.result import Projection
-    from mislogit.resampling.bootstrap import Bootstrap, bootstrap
+    from mislogit.resampling.bootstrap import bootstrap
     from mislogit.resampling.posterior import PosteriorMean, posterior_mean
+    from mislogit.resampling.spread import Bootstrap
     from mislogit.selection.cv import LassoCV, lasso_cv
     from mislogit.selection.gic import Selection, select
     from mislogit.selection.path import LassoPath, lasso_path
@@ -140,7 +141,8 @@ _LAZY = {
     "projection.linear": ("LinearDirection", "linear_direction"),
     "projection.projecting": ("project",),
     "projection.result": ("Projection",),
-    "resampling.bootstrap": ("Bootstrap", "bootstrap"),
+    "resampling.bootstrap": ("bootstrap",),
+    "resampling.spread": ("Bootstrap",),
     "resampling.posterior": ("PosteriorMean", "posterior_mean"),
     "selection.cv": ("LassoCV", "lasso_cv"),
     "selection.gic": ("Selection", "select"),

@@ -1,5 +1,7 @@
 """Many fits of one design, to other responses or under other weights."""
 
+import numpy as np
+
 from libc.math cimport NAN
 from libc.string cimport memcpy
 
@@ -7,6 +9,7 @@ from mislogit._core.firth cimport Firth
 from mislogit._core.memory cimport borrow, new_matrix, new_vector
 from mislogit._core.newton cimport CONVERGED, DIVERGING
 from mislogit._core.objective cimport GRADIENT, Objective
+from mislogit._core.sweep cimport Worker
 
 cdef enum:
     MAX_ITER = 200
@@ -90,14 +93,37 @@ cdef class Refitter:
         return estimates, outcomes.astype("int8")
 
 
-def values_at(Objective objective not None, points):
-    """The objective at each row of `points`."""
-    cdef Py_ssize_t i, count = len(points), k = objective.k
-    cdef const double* theta = borrow(points, count * k)
-    result = new_vector(NULL, count)
-    cdef double* values = borrow(result, count)
+ctypedef struct Points:
+    void* likelihood
+    const double* thetas
+    double* values
+    Py_ssize_t count
+
+
+cdef void add_values(void* address, Worker* worker) noexcept nogil:
+    cdef Points* points = <Points*>address
+    cdef double** rows = worker.buffers
+    cdef Py_ssize_t i, k = (<Likelihood>points.likelihood).k
+    for i in range(points.count):
+        (<Likelihood>points.likelihood).links.terms(
+            (<Likelihood>points.likelihood).link, worker.block.rows,
+            (<Likelihood>points.likelihood).predictor(worker, points.thetas + i * k),
+            (<Likelihood>points.likelihood).y + worker.block.start,
+            (<Likelihood>points.likelihood).weights(worker), rows[1], rows[2], rows[3], rows[4], rows[5])
+        points.values[i] += (<Likelihood>points.likelihood).design.kernels.sum(worker.block.rows, rows[1])
+
+
+def values_at(Objective objective not None, thetas):
+    """The objective at each row of `thetas`. A likelihood on one thread reads its data once for all."""
+    cdef Py_ssize_t i, count = len(thetas), k = objective.k
+    result = np.zeros(count)
+    cdef Points points = Points(<void*>objective, borrow(thetas, count * k), borrow(result, count), count)
+    cdef bint shared = type(objective) is Likelihood and (<Likelihood>objective).sweep.threads == 1
     with nogil:
-        for i in range(count):
-            objective.evaluate(theta + i * k, GRADIENT)
-            values[i] = objective.value
+        if shared:
+            (<Likelihood>objective).sweep.run(add_values, &points, 0, 1)
+        else:
+            for i in range(count):
+                objective.evaluate(points.thetas + i * k, GRADIENT)
+                points.values[i] = objective.value
     return result

@@ -89,7 +89,7 @@ def bartlett_scale(Z, held):
 
 
 def estimated_constants(Z, y, coef, shrinkage=1.0):
-    """alpha, sigma, lam and gamma for a logistic fit, to three digits or so: by SLOE, or our rule for mDYPL."""
+    """alpha, sigma, lam and gamma for a logistic fit, to about three digits."""
     (z, mass), kappa = normal_grid(25), (Z.shape[1] - 1) / len(y)
     left_out = left_out_predictors(Z, 0.5 + shrinkage * (y - 0.5), coef)
     spread, covariance, centre = left_out.std(), np.cov(left_out, y)[0, 1], (Z @ coef).mean()

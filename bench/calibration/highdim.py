@@ -159,7 +159,7 @@ STUDIES = [
             (0.2, 2.2, 2, "lognormal"),
         )
         for name, band in (
-            ("highdim_correct", AT_LEAST if design == "Gaussian" else REPORTED),
+            ("highdim_correct", AT_LEAST),
             ("default", AT_LEAST),
             ("unscaled", REPORTED),
         )
@@ -195,5 +195,28 @@ STUDIES = [
         study(name, measure, f"separated, kappa {k}, gamma {g}", 50, band, n=400, kappa=k, gamma=g)
         for name, k, g in (("default", 0.3, 4), ("default", 0.4, 2.2), ("mdypl", 0.6, 2.2))
         for measure, band in (("size", DEFAULT_SIZE), ("coverage", AT_LEAST))
+    ),
+    *(
+        study(
+            "default",
+            "coverage",
+            f"separated, dominant, {link}, {design}, kappa {k}, gamma {g}",
+            400 if design == "Gaussian" else 200,
+            AT_LEAST if design == "Gaussian" else REPORTED,
+            n=300,
+            kappa=k,
+            gamma=g,
+            active=1 if design == "Gaussian" else 2,
+            design=design,
+            twist=link,
+        )
+        for link, design, k, g in (
+            ("probit", "Gaussian", 0.3, 2.2),
+            ("probit", "Gaussian", 0.2, 4),
+            ("logit", "Gaussian", 0.3, 4),
+            ("logit", "lognormal", 0.4, 3),
+            ("logit", "binary", 0.45, 1.5),
+            ("logit", "binary", 0.4, 3),
+        )
     ),
 ]

@@ -10,19 +10,20 @@ from r_peer import RPeer
 RESAMPLED = (300, 6), (1_000, 10), (10_000, 10)
 # Fewer dummies would be one factor, and so a saturated model.
 TESTED = (300, 9), (2_000, 12), (20_000, 12)
+SIMULATED = (300, 9), (600, 9), (6_000, 9)
 RESAMPLES, PEER_RESAMPLES = 199, 10
 DRAWS = 2_000
 
 
-def ours(name, read, *args, **options):
-    """The function `name` of a default fit."""
+def ours(name, read, *args, cov=None, **options):
+    """The function `name` of a fit, which has a covariance only if the function and its peers use one."""
 
     def call(fit, data):
         import mislogit as ml
 
         return read(getattr(ml, name)(fit, *args, **options))
 
-    return after_fit(call)
+    return after_fit(call, cov=cov)
 
 
 def with_finite_estimates(data):
@@ -128,20 +129,25 @@ def grouped_statistic(Z, y, eta):
     return hosmer_lemeshow(y, 1 / (1 + np.exp(-eta)))
 
 
-def simulated_statistics(Z, y, eta):
+def simulated_statistics(Z, y, eta, kind="information", count=PEER_RESAMPLES - 1):
     from baselines.checks import newton
 
     chance = 1 / (1 + np.exp(-eta))
-    for drawn in np.random.default_rng(0).random((PEER_RESAMPLES - 1, len(y))) < chance:
-        score_statistic(Z, drawn, Z @ newton(Z, drawn), "information")
-    return score_statistic(Z, y, eta, "information")
+    for drawn in np.random.default_rng(0).random((count, len(y))) < chance:
+        score_statistic(Z, drawn, Z @ newton(Z, drawn), kind)
+    return score_statistic(Z, y, eta, kind)
 
 
 def statsmodels_checks(result, Z):
-    """The three score tests and the distances that `diagnose` starts from, with no bootstrap or refit."""
-    for kind in ("link", "quadratic", "information"):
-        score_statistic(Z, result.model.endog, result.fittedvalues, kind)
+    """Cook's distances and three score tests, with one bootstrap if any rejects. It looks for no remedy."""
+    from scipy.special import chdtrc
+
+    y, eta = result.model.endog, result.fittedvalues
     statsmodels_distances(result, Z)
+    for kind in ("link", "quadratic", "information"):
+        if chdtrc(added_columns(Z[:1], eta[:1], kind).size, score_statistic(Z, y, eta, kind)) < 0.025:
+            simulated_statistics(Z, y, eta, kind, RESAMPLES)
+            break
     return result.params
 
 
@@ -183,7 +189,7 @@ RACES = [
     Grid(
         "marginal_effects",
         SIZES,
-        ours("marginal_effects", lambda result: result.effect),
+        ours("marginal_effects", lambda result: result.effect, cov="robust"),
         {"statsmodels": after_statsmodels(statsmodels_effects, cov_type="HC0")},
     ),
     Grid(
@@ -214,15 +220,15 @@ RACES = [
     by_chi2("hosmer_lemeshow", TESTED, grouped_statistic),
     Grid(
         f"specification_test, {RESAMPLES} resamples",
-        ((300, 9), (600, 9), (6_000, 9)),
+        SIMULATED,
         ours("specification_test", statistic, n_resamples=RESAMPLES, seed=0),
         {LOOP: scaled(after_numpy(simulated_statistics), SHARE)},
         tolerance=0.05,
     ),
     Grid(
         "diagnose",
-        TESTED,
-        after_fit(our_diagnosis),
+        SIMULATED,
+        after_fit(our_diagnosis, cov=None),
         {"statsmodels and NumPy": after_statsmodels(statsmodels_checks)},
     ),
 ]

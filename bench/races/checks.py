@@ -1,4 +1,4 @@
-"""The bootstrap, the information test and `diagnose`. The first two are timed with their original fit."""
+"""The bootstrap, timed with its original fit, and `diagnose`."""
 
 from functools import partial
 
@@ -7,10 +7,6 @@ from harness import Race
 from simulate import logistic_data
 
 RESAMPLES = 1000
-
-
-def with_ones(data):
-    return np.c_[np.ones(len(data["y"])), data["X"]], data["y"]
 
 
 def our_bootstrap(data):
@@ -22,7 +18,7 @@ def our_bootstrap(data):
 def statsmodels_loop(data):
     import statsmodels.api as sm
 
-    Z, y = with_ones(data)
+    Z, y = sm.add_constant(data["X"]), data["y"]
 
     def call():
         resamples = np.random.default_rng(0).integers(len(y), size=(RESAMPLES, len(y)))
@@ -31,27 +27,8 @@ def statsmodels_loop(data):
     return call
 
 
-def numpy_loop(data):
-    from baselines.checks import pairs_bootstrap
-
-    return lambda: pairs_bootstrap(*with_ones(data), RESAMPLES, np.random.default_rng(0)).std(axis=0)
-
-
 def ratio_error(answer, reference, data):
     return np.abs(answer / reference - 1).max()
-
-
-def our_information_test(data):
-    import mislogit as ml
-
-    return lambda: ml.specification_test(ml.fit(data["X"], data["y"]), reference="chi2").statistic
-
-
-def numpy_information_test(data):
-    from baselines.checks import newton, score_test
-
-    Z, y = with_ones(data)
-    return lambda: score_test(Z, y, Z @ newton(Z, y), "information")[0]
 
 
 def our_diagnose(data):
@@ -83,17 +60,13 @@ FITS = {"20 default fits": twenty_fits}
 
 RACES = [
     Race(
-        "bootstrap, 1,000 of 1,000 x 10",
+        "bootstrap, 1,000 resamples of 1,000 x 10",
         small,
         our_bootstrap,
         {"statsmodels loop": statsmodels_loop},
         30,
         **NOISY,
     ),
-    Race(
-        "bootstrap baseline, 1,000 of 1,000 x 10", small, our_bootstrap, {"NumPy loop": numpy_loop}, **NOISY
-    ),
-    Race("information statistic, 1,000 x 10", small, our_information_test, {"NumPy": numpy_information_test}),
     Race("diagnose, 100,000 x 20, right model", large, our_diagnose, FITS, 1),
     Race("diagnose, 100,000 x 20, with findings", partial(faulty_data, 100_000, 20), our_diagnose, FITS, 1),
 ]

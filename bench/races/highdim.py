@@ -3,6 +3,8 @@
 from functools import partial
 
 import numpy as np
+from grids.highdim import numpy_mdypl, unscaled_slopes
+from grids.model import after_fit
 from harness import Race
 from simulate import logistic_data
 
@@ -25,6 +27,18 @@ def numpy_constants(data):
     return lambda: constants(*data["setting"])
 
 
+def our_boundary(data):
+    import mislogit as ml
+
+    return lambda: [ml.existence_boundary(*data["setting"])]
+
+
+def scipy_boundary(data):
+    from baselines.highdim import boundary
+
+    return lambda: [boundary(*data["setting"])]
+
+
 def our_tests(data):
     import mislogit as ml
 
@@ -45,6 +59,9 @@ def sklearn_refits(data):
     return lambda: [deviance(X) - full for X in reduced]
 
 
+sklearn_refits.scale = 1_200 / SAMPLED_TESTS
+
+
 def our_correction(data):
     import mislogit as ml
 
@@ -52,11 +69,11 @@ def our_correction(data):
     return lambda: ml.highdim_correct(result).pvalues
 
 
-def one_fit(data, read="se", **options):
+def classical_fit(data):
     """For its time only: it gives no numbers to compare."""
     import mislogit as ml
 
-    return lambda: getattr(ml.fit(data["X"], data["y"], **options), read)
+    return lambda: ml.fit(data["X"], data["y"], method="mle", cov="model").se
 
 
 def not_compared(answer, reference, data):
@@ -68,33 +85,39 @@ def setting(*values):
 
 
 data = partial(partial, logistic_data)
-CLASSICAL = {"our classical fit": partial(one_fit, method="mle", cov="model")}
+CLASSICAL = {"our classical fit": classical_fit}
 
 RACES = [
-    Race("constants, kappa 0.2, gamma^2 5", setting(0.2, 5**0.5), our_constants, {"NumPy": numpy_constants}),
     Race(
-        "constants, the same with intercept 2",
+        "highdim_constants, kappa 0.2, gamma^2 5",
+        setting(0.2, 5**0.5),
+        our_constants,
+        {"NumPy": numpy_constants},
+    ),
+    Race(
+        "highdim_constants, kappa 0.2, gamma^2 5, intercept 2",
         setting(0.2, 5**0.5, 2),
         our_constants,
         {"NumPy": numpy_constants},
     ),
     Race(
-        f"all 1,200 LR tests against {SAMPLED_TESTS} refits, 4,000 x 1,200",
+        "lr_test, all 1,200 slopes, 4,000 x 1,200",
         data(4_000, 1_200),
         our_tests,
-        {"scikit-learn": sklearn_refits},
-        300 * SAMPLED_TESTS / 1_200,
+        {f"scikit-learn refits, scaled from {SAMPLED_TESTS}": sklearn_refits},
+        300,
     ),
     *(
         Race(
             f"highdim_correct, {n:,} x {p:,}", data(n, p), our_correction, CLASSICAL, 0.5, error=not_compared
         )
-        for n, p in ((4_000, 1_200), (1_000, 100), (400, 80))
+        for n, p in ((4_000, 1_200), (1_000, 100), (200, 20))
     ),
     Race(
-        "default with p-values, separated 2,000 x 800",
+        "fit() and its p-values, separated 2,000 x 800",
         data(2_000, 800, 3.0),
-        partial(one_fit, read="pvalues"),
-        {},
+        after_fit(unscaled_slopes),
+        {"NumPy mDYPL": numpy_mdypl},
     ),
+    Race("existence_boundary, gamma 2, intercept 1", setting(2, 1), our_boundary, {"SciPy": scipy_boundary}),
 ]

@@ -48,6 +48,7 @@ modules = [
   'quadratic',
   'quadrature',
   'replicates',
+  'risk_groups',
   'roots',
   'ruud',
   'sandwich',

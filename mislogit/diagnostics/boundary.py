@@ -19,7 +19,7 @@ def read_signal(solution: Solution) -> Rescaling | None:
     return rescaling_of(solution)
 
 
-def place(solution: Solution) -> tuple[str, str]:
+def place_against_boundary(solution: Solution) -> tuple[str, str]:
     """A description, and the call to make next. The fit is an MLE or mDYPL, or its data are separated."""
     estimate, fitted = solution.estimate, solution.method in ("mle", "mdypl")
     message = f"There are {estimate.scaling.slopes:,} slopes for {estimate.total:,.0f} observations."

@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 
 from mislogit._types import Indices
-from mislogit.diagnostics.boundary import place
+from mislogit.diagnostics.boundary import place_against_boundary
 from mislogit.diagnostics.outliers import find_outliers
 from mislogit.diagnostics.remedy import suggest_remedy
-from mislogit.diagnostics.specification import SpecificationTest, score_test
+from mislogit.diagnostics.specification import SpecificationTest, Test, score_test
 from mislogit.diagnostics.subject import Subject, subject_of
-from mislogit.effects.influence import influence
+from mislogit.effects.influence import influence_in
 from mislogit.errors import InputError, MislogitError
 from mislogit.model.inflation import has_many_predictors
+from mislogit.model.model import Model
 from mislogit.model.result import Fit, solution_of
+from mislogit.model.solution import Solution
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_list, format_pvalue
-from mislogit.resampling.bootstrap import METHODS
 from mislogit.runtime.options import Seed, make_generator
 from mislogit.runtime.threads import count_threads, serial_blas
 
@@ -131,15 +132,15 @@ def diagnose(fit: Fit, *, seed: Seed = 0, threads: int | None = None) -> Diagnos
     >>> ml.diagnose(ml.fit([0, 1, 2, 3, 4], [30, 12, 5, 14, 36], trials=40)).findings[-1].next_call
     'mislogit.fit(np.c_[X, X[:, 0] * X[:, 0]], ...)'
     """
-    solution_of(fit)
-    rng, threads = make_generator(seed), count_threads(threads)
-    findings, skipped = [_separation(fit), too_many_predictors(fit)], {}
-    solution_of(fit).data()  # changed or missing data are an error, and not a check to skip
+    solution, rng, threads = solution_of(fit), make_generator(seed), count_threads(threads)
+    # Changed or missing data are an error, and not a check to skip.
+    model = replace(solution.data(), threads=threads)
+    findings, skipped = [_separation(fit), _too_many_predictors(fit)], {}
     with serial_blas:
         for kind, check in (
-            ("influential_rows", lambda: _influential_rows(fit, threads)),
+            ("influential_rows", lambda: _influential_rows(solution, model)),
             # Wild rows alone can make a test reject, so they come first.
-            ("wrong_model", lambda: _wrong_model(fit, subject_of(fit, threads), rng)),
+            ("wrong_model", lambda: _wrong_model(fit, subject_of(fit, threads, model), rng)),
         ):
             try:
                 findings.append(check())
@@ -156,14 +157,14 @@ def _separation(fit: Fit) -> Finding | None:
     return Finding("separation", f"{separation.describe()} {advice}", "fit.conf_int()", separation.rows)
 
 
-def too_many_predictors(fit: Fit) -> Finding | None:
+def _too_many_predictors(fit: Fit) -> Finding | None:
     """Whether maximum likelihood overstates the effects by enough to matter, or cannot exist."""
     estimate = solution_of(fit).estimate
     slopes, rarer = estimate.scaling.slopes, min(estimate.events, estimate.total - estimate.events)
     if has_many_predictors(estimate) and (
         fit.method in ("mle", "mdypl") or fit.separation.kind == "complete"
     ):
-        return Finding("too_many_predictors", *place(solution_of(fit)))
+        return Finding("too_many_predictors", *place_against_boundary(solution_of(fit)))
     if fit.method != "mle":
         return None
     if slopes >= 10 and rarer < 4 * slopes:
@@ -186,7 +187,7 @@ def _wrong_model(fit: Fit, subject: Subject, rng: "np.random.Generator") -> Find
             continue
         # A rejection must hold under both references, so the costly one is seldom needed.
         if test.result.pvalue <= level:
-            result = test.refined(RESAMPLES, BOOTSTRAP_CYCLES, rng, None)
+            result = _confirmed(test, level, rng)
             if result.pvalue <= level:
                 rejections[kind] = result
     if not rejections:
@@ -207,15 +208,19 @@ def _wrong_model(fit: Fit, subject: Subject, rng: "np.random.Generator") -> Find
     return Finding("wrong_model", message, call)
 
 
-def _influential_rows(fit: Fit, threads: int) -> Finding | None:
-    solution = solution_of(fit)
-    if solution.method not in METHODS:
-        raise InputError(f'This is not available for method="{solution.method}".')
-    assert solution.model is not None
-    if solution.n_clusters and solution.model.problem.trials is not None:
+def _confirmed(test: Test, level: float, rng: "np.random.Generator") -> SpecificationTest:
+    """Against a better reference. A short bootstrap is enough, unless it ends near the level."""
+    result = test.refined(RESAMPLES[-1:], BOOTSTRAP_CYCLES, rng, None)
+    unclear = result.n_resamples and 1 / result.n_resamples < result.pvalue < 2.5 * level
+    return test.refined(RESAMPLES, BOOTSTRAP_CYCLES, rng, None) if unclear else result
+
+
+def _influential_rows(solution: Solution, model: Model) -> Finding | None:
+    if solution.method == "mdypl":
+        raise InputError("mDYPL does not show which rows are implausible. Use mislogit.influence(fit).")
+    if solution.n_clusters and model.problem.trials is not None:
         raise InputError("Clustered trials may vary more than the model allows. Use mislogit.influence(fit).")
-    model, estimate = replace(solution.model, threads=threads), solution.sandwich_estimate
-    outliers = find_outliers(model, estimate, influence(fit), OUTLIER_LEVEL)
+    outliers = find_outliers(model, solution.sandwich_estimate, influence_in(solution, model), OUTLIER_LEVEL)
     if outliers is None:
         return None
     several = len(outliers.rows) > 1

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mislogit._core import products
-from mislogit._core.linalg import inverse_factor
+from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._core.links import probability
+from mislogit._core.risk_groups import group_sums
 from mislogit._types import Floats, Indices
 from mislogit.diagnostics.subject import Subject
 from mislogit.model.model import Model
-
-TIE = 1e-9  # linear predictors this close differ only by rounding
 
 
 def binomial_variance(size: Floats, expected: Floats) -> Floats:
@@ -37,22 +36,9 @@ class Groups:
 
 def make_groups(model: Model, theta: Floats, y: Floats, count: int) -> Groups:
     """Cut at the people's quantiles, or give each distinct value a group if there are at most `count`."""
-    eta, weight = model.predictor(theta), model.weights
-    if model.problem.weight is None:
-        ranked, people = np.sort(eta), np.arange(1.0, len(eta) + 1)
-    else:
-        order = np.flatnonzero(weight)[np.argsort(eta[weight > 0])]
-        ranked, people = eta[order], np.cumsum(weight[order])
-    ends = np.append(np.flatnonzero(np.diff(ranked) > TIE), len(ranked) - 1)  # of the runs of ties
-    tops = ends
-    if len(ends) > count:
-        # The person at each quantile closes a group, and brings along all who tie with them.
-        ranks = np.floor((people[-1] - 1) * np.arange(1, count) / count + 1e-9) + 0.5
-        tops = np.unique(np.append(ends[np.searchsorted(people[ends], ranks)], ends[-1]))
-    of_row = np.searchsorted(ranked[tops[:-1]], eta)
-    parts = (1, y, probability(model.link, eta))
-    sums = (np.bincount(of_row, weight * part).astype(float) for part in parts)
-    return Groups(of_row, len(ends), *sums)
+    eta = model.predictor(theta)
+    of_row, distinct, sums = group_sums(eta, probability(model.link, eta), y, model.weights, count)
+    return Groups(of_row, distinct, *sums)
 
 
 def group_statistics(model: Model, count: int, estimates: Floats, responses: Floats) -> Floats:
@@ -77,7 +63,7 @@ def group_df(subject: Subject, groups: Groups) -> int:
     chance, information = probability(model.link, model.predictor(theta)), model.row_terms(theta).expected
     variance = model.weights * chance * (1 - chance)
     density = np.sqrt(information * variance)
-    root = inverse_factor(np.ascontiguousarray(np.linalg.cholesky(products.gram(sweep, information)).T))
+    root = inverse_factor(cholesky_factor(products.gram(sweep, information))[0])
     slopes = np.array([products.correlate(sweep, density * (groups.of_row == g)) for g in range(count)])
     left = np.bincount(groups.of_row, variance) - np.square(slopes @ root).sum(axis=1)
     # Rounding up keeps the level.

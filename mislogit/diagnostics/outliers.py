@@ -18,7 +18,7 @@ from mislogit._types import Floats, Indices
 from mislogit.effects.influence import Influence
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
-from mislogit.resampling.draws import make_refitter
+from mislogit.resampling.refits import make_refitter
 
 MAX_ROWS = 10
 LEAST_CANDIDATE = 0.4  # one-step moves, in standard errors

@@ -11,9 +11,10 @@ from mislogit.errors import ConvergenceError, InputError, SeparationError
 from mislogit.model.estimate import Estimate, estimate_model, read_estimate
 from mislogit.model.model import Model
 from mislogit.model.result import Fit, solution_of
+from mislogit.model.solution import PENALISED
 from mislogit.model.solver import MAX_ITER, TOL
-from mislogit.resampling.bootstrap import METHODS
-from mislogit.resampling.draws import draw_responses, make_refitter, map_batches
+from mislogit.resampling.draws import draw_responses, map_batches
+from mislogit.resampling.refits import make_refitter
 
 # From rows of estimates and of responses, a statistic for each. Threads may call it at once.
 Statistics: TypeAlias = Callable[[Floats, Floats], Floats]
@@ -45,8 +46,11 @@ class Subject:
         return draw + iteration * (40 if self.separated else 5)
 
 
-def subject_of(fit: Fit, threads: int) -> Subject:
-    """The hypothesis is the model, whichever way the fit estimated it."""
+def subject_of(fit: Fit, threads: int, model: Model | None = None) -> Subject:
+    """The hypothesis is the model, whichever way the fit estimated it.
+
+    `model` is the solution's `data()`, if the caller has that already.
+    """
     solution = solution_of(fit)
     if solution.sampled or solution.n_clusters:
         reason = "sampling weights" if solution.sampled else "clusters"
@@ -54,19 +58,18 @@ def subject_of(fit: Fit, threads: int) -> Subject:
             f"A specification test is not valid with {reason}, since it takes the rows to be independent "
             "draws from the model. Add the terms that you doubt to the fit, and use its wald_test."
         )
-    if solution.method not in METHODS:
-        raise InputError(f'A specification test is not available for method="{solution.method}".')
-    model = replace(solution.data(), firth=False, threads=threads)
+    model = replace(model or solution.data(), firth=False, threads=threads)
     if solution.method == "mle":
         return Subject(model, solution.estimate, False)
     if fit.separation.kind == "complete":
         raise SeparationError(
             f"{fit.separation.describe()} No row contradicts the model, so it cannot be tested."
         )
-    if fit.separation.kind == "quasi":
+    separated = fit.separation.kind == "quasi"
+    if separated and solution.method in PENALISED:
         return Subject(model, solution.sandwich_estimate, True)
-    run, _ = estimate_model(model, False, False, TOL, MAX_ITER)
-    return Subject(run.model, read_estimate(run), False)
+    run, _ = estimate_model(model, separated, False, TOL, MAX_ITER)
+    return Subject(replace(run.model, firth=False), read_estimate(run), separated)
 
 
 def simulate(

@@ -11,7 +11,7 @@ from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats, Indices
 from mislogit.model.covariance import Covariance
 from mislogit.model.mdypl import shrunken
-from mislogit.model.model import blas_limit, chunks
+from mislogit.model.model import Model, blas_limit, chunks
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.solution import Solution
 from mislogit.report.frame import make_frame
@@ -118,7 +118,12 @@ def influence(fit: Fit) -> Influence:
     (2.0, 3)
     """
     solution = solution_of(fit)
-    model, estimate = solution.data(), solution.estimate
+    return influence_in(solution, solution.data())
+
+
+def influence_in(solution: Solution, model: Model) -> Influence:
+    """`influence`, for a caller that has `solution.data()` already."""
+    estimate = solution.estimate
     with blas_limit(model.design.k):
         terms = model.row_terms(estimate.theta)
         root = inverse_factor(cholesky_factor(products.gram(model.sweep(), terms.expected))[0])

@@ -136,12 +136,14 @@ class Averages:
             yield self._of_column(name, j)
 
     def _of_column(self, name: str, j: int) -> Effect:
-        X = self._by_column
-        x = X[:, j] if isinstance(X, np.ndarray) else X[:, [j]].toarray()[:, 0]
+        x = self._column(j)
         if is_flag(x if self.model.problem.weight is None else x[self.shares > 0]):
-            x, columns = x.astype(np.float64)[:, None], np.array([j])
-            (high, rise), (low, fall) = self._level(1 - x, columns), self._level(-x, columns)
-            return Effect(name, "1 - 0", high - low, rise - fall)
+            # Each row is at one of the two levels already, so it moves only to the other.
+            sign = np.where(x == 0, 1.0, -1.0)
+            probability, moved = self._at(self.eta + sign * self.coef[j])
+            gradient = products.correlate(self.sweep, sign * (moved - self._fitted[1]))
+            value = float((sign * self.shares).dot(probability - self._fitted[0]))
+            return Effect(name, "1 - 0", value, gradient + moved.sum() * self.to_user[j])
         density, gradient = self._mean_density
         return Effect(
             name, "slope", density * self.coef[j], gradient * self.coef[j] + density * self.to_user[j]
@@ -170,11 +172,22 @@ class Averages:
 
     def _level(self, change: Matrix, columns: Indices) -> tuple[float, Floats]:
         """The mean probability once `change` is added to those columns."""
-        eta = self.eta + change @ self.coef[columns]
-        probability = links.probability(self.model.link, eta)
-        density = self.shares * probability * links.outcomes(self.model.link, eta)[0]
+        probability, density = self._at(self.eta + change @ self.coef[columns])
         gradient = products.correlate(self.sweep, density) + density @ change @ self.to_user[columns]
         return float(self.shares @ probability), gradient
+
+    def _at(self, eta: Floats) -> tuple[Floats, Floats]:
+        """Each row's probability, and its share of the mean of F', for the inverse link F."""
+        event, none = links.outcomes(self.model.link, eta)[:2]  # F' / F and F' / (1 - F)
+        probability = none / (event + none)
+        return probability, self.shares * probability * event
+
+    def _column(self, j: int) -> Floats:
+        X = self._by_column
+        if isinstance(X, np.ndarray):
+            return X[:, j]
+        entries = slice(X.indptr[j], X.indptr[j + 1])
+        return np.bincount(X.indices[entries], X.data[entries], X.shape[0]).astype(np.float64, copy=False)
 
     @cached_property
     def _by_column(self) -> Matrix:
@@ -182,8 +195,12 @@ class Averages:
         return X if isinstance(X, np.ndarray) else X.tocsc()
 
     @cached_property
+    def _fitted(self) -> tuple[Floats, Floats]:
+        return self._at(self.eta)
+
+    @cached_property
     def _fitted_density(self) -> tuple[Floats, Floats]:
-        """Each row's share of the mean of F' and of F'', for the inverse link F."""
+        """Each row's share of the mean of F' and of F''."""
         event, _, curvature, _ = links.outcomes(self.model.link, self.eta)
         mass = self.shares * links.probability(self.model.link, self.eta)
         return mass * event, mass * (event * event - curvature)

@@ -6,7 +6,6 @@ from math import sqrt
 import numpy as np
 
 from mislogit._core import products
-from mislogit._core.linalg import inverse_factor
 from mislogit._types import Floats
 from mislogit.errors import InputError
 from mislogit.model.inflation import design_root, has_many_predictors

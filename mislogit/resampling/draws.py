@@ -6,11 +6,9 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from mislogit._core.links import probability
-from mislogit._core.replicates import Refitter
 from mislogit._types import Floats
 from mislogit.data import Problem
 from mislogit.errors import InputError
-from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
 from mislogit.runtime.threads import parallel_map
 
@@ -87,13 +85,6 @@ def draw_responses(model: Model, theta: Floats) -> Draw:
         return rng.binomial(people, chance, (count, len(chance))) / np.maximum(people, 1), None
 
     return draw
-
-
-def make_refitter(model: Model, estimate: Estimate) -> Refitter:
-    """For one thread. It ends on a Newton step, so its error is near the square of its tolerance."""
-    tol = min(1e-5, 1e-4 / model.design.k)
-    likelihood = Model(model.problem, model.design, model.link).likelihood()
-    return Refitter(likelihood, tol, estimate.theta, estimate.factor, model.firth)
 
 
 def map_batches(

@@ -1,29 +1,24 @@
-"""`posterior_mean`: Remark C of Hjort (1990), by adaptive importance sampling."""
+"""`posterior_mean`: Remark C of Hjort (1990)."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from mislogit._core.linalg import inverse_factor
-from mislogit._core.replicates import values_at
 from mislogit._types import Floats
 from mislogit.errors import ConvergenceError, InputError, SeparationError
-from mislogit.model.model import Model
-from mislogit.model.profile import coefficient_contrasts
 from mislogit.model.result import Fit, solution_of
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_columns
-from mislogit.resampling.bootstrap import METHODS
+from mislogit.resampling.importance import Sampler, normalised
 from mislogit.resampling.priors import Prior, as_prior
 from mislogit.runtime.options import Seed, check_count, check_flag, make_generator
-from mislogit.runtime.threads import count_threads, parallel_map, serial_blas
+from mislogit.runtime.threads import count_threads, serial_blas
 
 MAX_COEFFICIENTS = 200
 MAX_STORED = 5 * 10**7  # draws times coefficients
 DEFAULT_CYCLES = 4e9
-MAX_ROUNDS = 30
 LEAST_EFFECTIVE = 100
 
 
@@ -131,8 +126,6 @@ def posterior_mean(
     """
     solution, k = solution_of(fit), len(fit.coef)
     solution.require_likelihood("A posterior mean")
-    if solution.method not in METHODS:
-        raise InputError(f'A posterior mean is not available for method="{solution.method}".')
     if k > MAX_COEFFICIENTS:
         raise InputError(
             f"A posterior mean may have {MAX_COEFFICIENTS} coefficients, and this fit has {k:,}."
@@ -148,10 +141,10 @@ def posterior_mean(
     pairs = (check_count("n_draws", n_draws, 500, MAX_STORED // k) + 1) // 2
 
     with serial_blas:
-        sampler = _Sampler(model, prior, estimate.theta, estimate.factor, rng, threads)
+        sampler = Sampler(model, prior, estimate.theta, estimate.factor, rng, threads)
         sampler.adapt(pairs)
         thetas, log_weights = sampler.draw(pairs, label)
-        weights = _normalised(log_weights)
+        weights = normalised(log_weights)
         effective = 1 / float(weights @ weights)
         if effective < LEAST_EFFECTIVE:
             raise ConvergenceError(
@@ -179,86 +172,3 @@ def _require_mean(fit: Fit, prior: Prior) -> None:
         raise SeparationError(
             f'{fit.separation.describe()} This prior then gives no posterior mean. {advice}, or "jeffreys".'
         )
-
-
-def _normalised(log_weights: Floats) -> Floats:
-    if log_weights.max() == -np.inf:
-        raise ConvergenceError("The prior is zero wherever the likelihood is appreciable. Check its support.")
-    weights = np.exp(log_weights - log_weights.max())
-    return weights / weights.sum()
-
-
-def _effective(log_weights: Floats) -> float:
-    return 1 / float(np.square(_normalised(log_weights)).sum())
-
-
-class _Sampler:
-    """Mirrored draws from a t law, whose tails outlast those of a log-concave posterior."""
-
-    def __init__(
-        self,
-        model: Model,
-        prior: Prior,
-        theta: Floats,
-        factor: Floats,
-        rng: "np.random.Generator",
-        threads: int,
-    ) -> None:
-        self.model, self.prior, self.rng, self.threads = model, prior, rng, threads
-        self.df = 4 + len(theta)
-        # Begin at the product of normal stand-ins for the likelihood and the prior, found by least squares.
-        scale, contrasts = np.sqrt(prior.precision), coefficient_contrasts(model.scaling)
-        rotation, triangle = np.linalg.qr(np.r_[factor, scale[:, None] * contrasts])
-        self.root = inverse_factor(np.ascontiguousarray(triangle))
-        self.centre = theta + self.root @ (
-            rotation[len(theta) :].T @ (scale * (prior.mean - contrasts @ theta))
-        )
-
-    def draw(self, pairs: int, label: str | None = None) -> tuple[Floats, Floats]:
-        """Points in the solver's coordinates, and their log weights."""
-        model, k = self.model, len(self.centre)
-        units = self.rng.standard_normal((pairs, k)) / np.sqrt(self.rng.chisquare(self.df, (pairs, 1)))
-        log_proposal = np.tile(-0.5 * (self.df + k) * np.log1p(np.vecdot(units, units)), 2)
-        steps = np.sqrt(self.df) * units @ self.root.T
-        thetas = np.r_[self.centre + steps, self.centre - steps]
-        log_prior = self.prior.log_density(model.scaling.to_user(np.ascontiguousarray(thetas.T)).T)
-        size = max(1, 2**19 // model.design.n)
-        values = parallel_map(
-            lambda first: values_at(model.objective(), thetas[first : first + size]),
-            range(0, len(thetas), size),
-            self.threads,
-            label,
-        )
-        return thetas, np.nan_to_num(
-            np.concatenate(values), nan=-np.inf, neginf=-np.inf
-        ) + log_prior - log_proposal
-
-    def adapt(self, final_pairs: int) -> None:
-        """Move the proposal to the weighted draws' moments, until that stops helping."""
-        k, best = len(self.centre), 0.0
-        pairs = max(200, 20 * k, min(final_pairs // 5, 2000))
-        for _ in range(MAX_ROUNDS):
-            thetas, log_weights = self.draw(pairs)
-            if log_weights.max() == -np.inf:
-                self.root = 2 * self.root
-                continue
-            share = _effective(log_weights) / len(thetas)
-            if share > 0.7:
-                return
-            # Flatter weights take a shorter and steadier step.
-            enough = min(0.1 * len(thetas), 0.5 * np.isfinite(log_weights).sum())
-            while _effective(log_weights) < enough:
-                log_weights = 0.7 * log_weights
-            weights, effective = _normalised(log_weights), _effective(log_weights)
-            white = np.linalg.solve(self.root, (thetas - self.centre).T)
-            mean = white @ weights
-            white -= mean[:, None]
-            spread = (white * weights) @ white.T
-            # There are k^2 / 2 covariances to learn, so few draws move them only part of the way.
-            trust = effective / (effective + k * k)
-            size = np.trace(spread) / k if effective > 2 * k else 0.5
-            self.centre = self.centre + self.root @ mean
-            self.root = self.root @ np.linalg.cholesky(trust * spread + (1 - trust) * size * np.eye(k))
-            if 0.05 < share < 1.1 * best:
-                return
-            best = max(best, share)

@@ -102,14 +102,14 @@ def scale_error(constants: HighDimConstants, share: float, n: float) -> float:
     error in alpha, by the delta method. The covariance that it is read from is a quadratic form in the
     responses, with a variance of about 2 tau^2 var(y) / n.
     """
-    link, gamma = constants.link, max(constants.gamma, 0.05)
+    link, alpha, sigma, gamma = constants.link, constants.alpha, constants.sigma, max(constants.gamma, 0.05)
     total, first, second = information(link, gamma, constants.intercept)
     excess = (total / (second - first * first / total) - 1) / gamma**2
-    classical = excess * (constants.sigma / constants.alpha) ** 2 / n
+    classical = excess * (sigma / alpha) ** 2 / n
     equations = Equations(link, constants.kappa, constants.intercept != 0, constants.shrinkage, coarse=True)
-    here = constants.alpha, constants.sigma, constants.lam, constants.fitted_intercept, gamma, constants.intercept
+    here = alpha, sigma, constants.lam, constants.fitted_intercept, gamma, constants.intercept
     # A weak signal's slope is lost in rounding, and its coefficients are too small for their scale to matter.
     weaker = gamma > 0.3 and equations.solve(proportional.SHARE, 0.95 * gamma, share, here)
-    slope = log(here[0] / weaker[0]) / (_covariance(link, here) - _covariance(link, weaker)) if weaker else 0
+    slope = log(alpha / weaker[0]) / (_covariance(link, here) - _covariance(link, weaker)) if weaker else 0
     estimated = 2 * (slope * constants.tau) ** 2 * share * (1 - share) / n
     return sqrt(max(classical, min(classical + estimated, MAX_SCALE_ERROR**2)))

@@ -181,3 +181,16 @@ def test_a_crowded_model_is_not_left_to_plain_chi2():
     test = ml.specification_test(ml.fit(*sample(2000, 300)), "link", seed=0)
     assert "20 resamples" in test.notes[0]
     assert test.pvalue > test.chi2_pvalue
+
+
+@pytest.mark.filterwarnings("ignore::mislogit.SeparationWarning")
+@pytest.mark.parametrize("separated", [False, True])
+def test_an_mdypl_fit_is_tested_as_any_other(separated):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 3))
+    y = rng.logistic(size=200) < X[:, 0]
+    if separated:
+        X[:, 2] = y & (np.arange(200) < 20)
+    tests = [ml.specification_test(ml.fit(X, y, method=m), n_resamples=39, seed=0) for m in ("auto", "mdypl")]
+    assert tests[1].statistic == pytest.approx(tests[0].statistic, rel=1e-5)
+    assert (tests[1].pvalue, tests[1].notes) == (tests[0].pvalue, tests[0].notes)

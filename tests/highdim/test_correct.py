@@ -71,13 +71,14 @@ def test_no_signal():
     [
         ("lr_test", "size", 80, (0.04, 0.06), {}),
         ("highdim_correct", "coverage", 80, (0.935, 0.965), {"gamma": 1, "intercept": -1.5}),
-        ("highdim_correct", "coverage", 200, (0.92, 0.98), {"active": 2}),
+        ("highdim_correct", "coverage", 400, (0.92, 0.98), {"active": 2}),
         ("highdim_correct", "coverage", 150, (0.92, 0.99), {"active": 2, "design": "lognormal"}),
         ("default", "coverage", 150, (0.93, 1), {"active": 1, "kappa": 0.2, "gamma": 4, "twist": "probit"}),
         ("default", "coverage", 100, (0.93, 1), {"active": 2}),
         ("mdypl", "coverage", 15, (0.93, 0.975), {"kappa": 0.5}),
     ],
 )
+@pytest.mark.filterwarnings("ignore::mislogit.SeparationWarning")
 def test_error_rates(estimator, measure, count, band, setting):
     rng = np.random.default_rng(0)
     rate = np.concatenate([replicate(rng, estimator, measure, n=400, **setting) for _ in range(count)]).mean()

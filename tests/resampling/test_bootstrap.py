@@ -125,3 +125,8 @@ def test_a_coefficient_that_rests_on_one_cluster_gets_no_error():
     result = ml.bootstrap(ml.fit(np.c_[X, cluster == 0], y, cluster=cluster, cov=None), 50, seed=0)
     assert np.isnan(result.se).tolist() == [False] * 4 + [True]
     assert "resampled: x3" in repr(result)
+
+
+def test_an_mdypl_fit_is_sent_to_its_own_intervals():
+    with pytest.raises(ml.InputError, match=r"rescaling.*conf_int"):
+        ml.bootstrap(ml.fit([0, 1, 2, 3], [2, 9, 11, 30], trials=40, method="mdypl"))

@@ -85,3 +85,11 @@ def test_refusals():
     for options in ({"sampling_weights": 1 + y}, {"cluster": np.arange(40) // 2}):
         with pytest.raises(ml.InputError, match="not valid"):
             ml.posterior_mean(ml.fit(X, y, **options))
+
+
+def test_an_mdypl_fit_supplies_the_same_likelihood():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 6))
+    y = rng.logistic(size=60) < 2 * X[:, 0]
+    plain, shrunk = (ml.posterior_mean(ml.fit(X, y, method=m), 2.5, seed=0) for m in ("mle", "mdypl"))
+    assert (np.abs(plain.coef - shrunk.coef) < 4 * np.hypot(plain.mc_error, shrunk.mc_error)).all()
