@@ -8,10 +8,11 @@ from mislogit._core.proportional import Equations
 from mislogit._core.quadrature import normal_nodes
 from mislogit.theory.constants import HighDimConstants, Root, first_guess, follow_root, information, true_root
 
-# The values of gamma that mDYPL's search starts from. Past the last, its fit hardly changes with the signal.
-RUNGS = (3.0, 6.0, 10.0)
-# The delta method explodes toward that last one, where it would leave the strongest effects insignificant.
-MAX_SCALE_ERROR = 0.2
+# Past this, mDYPL's fit hardly changes with the signal.
+MAX_MDYPL_GAMMA = 10.0
+STARTING_GAMMAS = (3.0, 6.0, MAX_MDYPL_GAMMA)
+# The delta method explodes toward that cap, where it would leave the strongest effects insignificant.
+MAX_SCALE_ERROR = 0.25
 
 
 def from_spread(link: str, kappa: float, spread: float, centre: float | None) -> HighDimConstants | None:
@@ -80,7 +81,7 @@ def from_covariance(
         return equations.solve(proportional.COVARIANCE, first + stage * (covariance - first), level, guess)
 
     # A strong signal needs fine quadrature, so it is tried only if a weaker one falls short.
-    for gamma in RUNGS if covariance > 0 else (0.0,):
+    for gamma in STARTING_GAMMAS if covariance > 0 else (0.0,):
         if not (root := at_gamma(gamma)):
             return None
         if 0 < covariance < (first := _covariance(link, root)):

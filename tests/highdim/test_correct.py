@@ -73,7 +73,8 @@ def test_no_signal():
         ("highdim_correct", "coverage", 80, (0.935, 0.965), {"gamma": 1, "intercept": -1.5}),
         ("highdim_correct", "coverage", 400, (0.92, 0.98), {"active": 2}),
         ("highdim_correct", "coverage", 150, (0.92, 0.99), {"active": 2, "design": "lognormal"}),
-        ("default", "coverage", 150, (0.93, 1), {"active": 1, "kappa": 0.2, "gamma": 4, "twist": "probit"}),
+        # Separated. The Monte Carlo error is 0.02, and without the error in alpha the rate is about 0.87.
+        ("default", "coverage", 150, (0.91, 1), {"active": 1, "kappa": 0.2, "gamma": 4, "twist": "probit"}),
         ("default", "coverage", 100, (0.93, 1), {"active": 2}),
         ("mdypl", "coverage", 15, (0.93, 0.975), {"kappa": 0.5}),
     ],
