@@ -1,6 +1,7 @@
 """The columns that each score test would add to the model."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -87,7 +88,7 @@ def product_directions(subject: Subject, tilted: bool, most_cycles: float = MAX_
 
 
 def _all_pairs(count: int) -> np.ndarray:
-    return np.ascontiguousarray(np.transpose(np.triu_indices(count)), dtype=np.intc)
+    return np.array(list(combinations_with_replacement(range(count), 2)), dtype=np.intc).reshape(-1, 2)
 
 
 def _strongest(subject: Subject) -> np.ndarray:

@@ -14,7 +14,8 @@ from mislogit.diagnostics.directions import MAX_CYCLES, link_directions, product
 from mislogit.diagnostics.grouping import binomial_variance, group_df, group_statistics, make_groups
 from mislogit.diagnostics.subject import SATURATED, Statistics, Subject, simulate, subject_of
 from mislogit.errors import ConvergenceError, InputError
-from mislogit.model.result import Fit
+from mislogit.model.model import blas_limit
+from mislogit.model.result import Fit, solution_of
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_number, format_pvalue
@@ -154,15 +155,18 @@ def specification_test(
     if groups is not None and kind != "hosmer_lemeshow":
         raise InputError('groups applies only to kind="hosmer_lemeshow".')
     groups = 10 if groups is None else check_count("groups", groups, 3, MAX_GROUPS)
-    rng, label = make_generator(seed), "specification test" if check_flag("progress", progress) else None
-    with serial_blas:
+    # An unseeded generator takes as long to make as a small test, so that waits until one is needed.
+    rng = None if seed is None else make_generator(seed)
+    label = "specification test" if check_flag("progress", progress) else None
+    with blas_limit(len(solution_of(fit).estimate.theta)):
         subject = subject_of(fit, count_threads(threads))
         test = grouped_test(subject, groups) if kind == "hosmer_lemeshow" else score_test(subject, kind)
-        if reference == "chi2" or (reference == "auto" and test.trusts_chi2):
-            return test.result
+    if reference == "chi2" or (reference == "auto" and test.trusts_chi2):
+        return test.result
+    with serial_blas:
         if reference == "bootstrap":
-            return test.bootstrapped(n_resamples or RESAMPLES[0], rng, label)
-        return test.refined(RESAMPLES, BOOTSTRAP_CYCLES, rng, label)
+            return test.bootstrapped(n_resamples or RESAMPLES[0], make_generator(rng), label)
+        return test.refined(RESAMPLES, BOOTSTRAP_CYCLES, make_generator(rng), label)
 
 
 @dataclass(slots=True)
