@@ -73,10 +73,10 @@ statsmodels_scan.scale = statsmodels_robust_scan.scale = SHARE
 
 def fastglm_scan(options=""):
     call = f"""sapply(seq_len(ncol(X) %/% {SHARE}), function(j) {{
-        fit <- fastglm(cbind(Z, X[, j]), y, family = binomial(), method = 2, start = start{options})
+        fit <- fastglm(cbind(Z, X[, j]), y, family = binomial(), method = 2, start = initial{options})
         c(tail(fit$coefficients, 1), tail(fit$se, 1))
     }})"""
-    setup = "Z <- cbind(1, C); start <- c(fastglm(Z, y, family = binomial())$coefficients, 0)"
+    setup = "Z <- cbind(1, C); initial <- c(fastglm(Z, y, family = binomial())$coefficients, 0)"
     return RPeer("fastglm", call, setup, SHARE)
 
 

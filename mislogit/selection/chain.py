@@ -61,8 +61,8 @@ class Chain:
         self.means, self.slopes = moments.mean[self.columns], coef[self.columns]
         self.level = intercept + (coef * moments.mean).sum()  # the linear predictor at the means
 
-    def refit(self, size: int) -> Refit:
-        """Raises `Dependent` if the columns lack full rank."""
+    def refit(self, size: int, for_floor: bool = False) -> Refit:
+        """Raises `Dependent` if the columns lack full rank. A floor alone is not worth a careful refit."""
         problem, width = self.problem, self.n_forced + size
         design = make_design(self.X[:, :width], problem.intercept)
         self.model = Model(problem, design, threads=self.threads)
@@ -72,8 +72,11 @@ class Chain:
         if problem.intercept:
             coef = np.concatenate([[self.level - coef @ self.means[:width]], coef])
         status = self.solver.run(design.scaling.to_solver(coef))
-        if not self.solver.certified and self._may_be_misled(width, status) and self._refit_as_fit_does():
-            return Refit(-2 * self.solver.value)
+        if not self.solver.certified and self._may_be_misled(width, status):
+            if for_floor:
+                return Refit(0)
+            if self._refit_as_fit_does():
+                return Refit(-2 * self.solver.value)
         if status != newton.CONVERGED and len(dependent := self._dependent()):
             raise Dependent(self.columns[dependent])
         if status not in (newton.CONVERGED, newton.DIVERGING):

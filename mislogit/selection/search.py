@@ -118,7 +118,7 @@ class Search:
         if 2 * len(union) ** 2 < np.square(sizes).sum():
             with suppress(Dependent):
                 chain = self._chain(Ordering(union, orderings[-1].start), len(union))
-                self.floor = chain.refit(len(union)).floor
+                self.floor = chain.refit(len(union), for_floor=True).floor
 
     def run(self, ordering: Ordering) -> None:
         """Search the prefixes of one ordering, which loses any column that earlier ones explain."""
