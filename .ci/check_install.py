@@ -1,7 +1,7 @@
 """Check an installation that has only the required dependencies. The argument is its source tree."""
 
 import sys
-from importlib import metadata
+from importlib import import_module, metadata
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
 from pathlib import Path
@@ -37,6 +37,8 @@ def check_fits():
 def check_missing_extras():
     uses = {
         "formulaic": lambda: ml.fit("y ~ log(a):a", {"y": [0, 1, 0, 1], "a": [1.0, 2, 3, 4]}),
+        "matplotlib": lambda: import_module("mislogit.plot"),
+        "scikit-learn": lambda: import_module("mislogit.sklearn"),
     }
     for package, use in uses.items():
         assert find_spec(package.replace("scikit-learn", "sklearn")) is None

@@ -115,11 +115,5 @@ foreach name : modules
 endforeach
 
 foreach name, source : generated
-  py.extension_module(
-    name, source,
-    dependencies: [numpy_dep, simd_dep],
-    limited_api: get_option('abi3') ? '3.11' : '',
-    install: true,
-    subdir: 'mislogit/_core',
-  )
+  py.extension_module(name, source, dependencies: [numpy_dep, simd_dep], install: true, subdir: 'mislogit/_core')
 endforeach
