@@ -56,6 +56,8 @@ def test_agrees_with_scikit_learn_without_its_penalty(data, intercept, class_wei
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_names_and_labels_reach_the_fit(data, frame):
     X, y = frame(dict(zip(["a", "y", "c d", "$"], data[0].T, strict=True))), np.where(data[1], "ill", "well")
+    if not hasattr(StandardScaler().fit(X), "feature_names_in_"):
+        pytest.skip("this scikit-learn reads no names from this frame, as 1.7 reads none from polars 2")
     model = LogisticRegression().fit(X, y)
     assert model.fit_.names == ("Intercept", "a", "y", "c d", "$")
     assert "y = well" in str(model.fit_.summary())
