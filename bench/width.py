@@ -17,6 +17,8 @@ from inputs import INPUTS
 from r_peer import RPeer
 from untuned import KINDS
 
+from mislogit import SeparationError
+
 SECONDS_A_CELL = 0.04
 PEER_TIMES = Path(__file__).parents[1] / ".benchmarks" / "peers"
 # BLAS threads spin for a while after their last job, and would slow the next contender.
@@ -45,7 +47,11 @@ def _cells(grid, data, inputs, peers, peer_result):
         form = INPUTS[name]
         X, y = form.make(data["X"], data["y"])
         given = data | {"X": X, "y": y}
-        ours, answer = best_time(grid.ours(given), SECONDS_A_CELL)
+        try:
+            ours, answer = best_time(grid.ours(given), SECONDS_A_CELL)
+        except SeparationError:  # a sample with a rare level, for a call that needs the MLE
+            yield name, np.nan, None
+            continue
         if name == inputs[0]:
             reference = np.asarray(answer, float)
         charge = best_time(partial(form.to_array, X, y), SECONDS_A_CELL / 4)[0] if form.to_array else 0
@@ -87,6 +93,9 @@ def run_grid(module, grid, peers, words=(), reuse=False):
                 )
                 for name, ours, fastest in _cells(grid, data, inputs, peers, peer_result):
                     cell, verdict, count = f"{label}, {name}", "no accurate peer", count + 1
+                    if np.isnan(ours):
+                        print(f"  {cell:<44}refused as separated")
+                        continue
                     times.setdefault((step, kind), ours)
                     if fastest:
                         outcomes.append(Outcome(cell, ours, fastest[1], fastest[0], grid.target))
@@ -101,7 +110,7 @@ def _worst(grid, outcomes, times, count):
     short = sum(outcome.ratio < grid.target for outcome in outcomes)
     details = [f"worst at {worst.workload}", f"median {median(o.ratio for o in outcomes):.3g}x"]
     details += [f"{short} of {len(outcomes)} cells short"] * bool(short)
-    details += [f"{count - len(outcomes)} with no accurate peer"] * (count > len(outcomes))
+    details += [f"{count - len(outcomes)} not compared"] * (count > len(outcomes))
     growths = [times[2, kind] / times[1, kind] for kind in grid.kinds if {(1, kind), (2, kind)} <= set(times)]
     if growths:
         details.append(f"time grows at most {max(growths):.1f}-fold for {grid.growth:g}-fold work")

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 from harness import Grid
+from races import clusters
 from races import fit as fits
-from races import inference
+from scipy.special import logit
 
 SIZES = (300, 6), (5_000, 20), (50_000, 20)
 WIDE = (400, 60), (2_000, 200), (20_000, 200)
@@ -60,6 +61,12 @@ def sklearn_predictions(data):
     return lambda: model.predict_proba(data["X"])[:, 1]
 
 
+def centre_error(answer, reference, data):
+    """Widths differ between HC0 and our default, so intervals are compared by their linear predictors."""
+    theirs, ours = (logit(ends).mean(axis=1) for ends in (answer, reference))
+    return np.median(np.abs(theirs - ours)[np.isfinite(theirs + ours)])
+
+
 def statsmodels_refits(result, Z):
     y, model = result.model.endog, type(result.model)
     reduced = (model(y, np.delete(Z, j, axis=1)).fit(disp=False) for j in range(1, Z.shape[1]))
@@ -111,8 +118,8 @@ RACES = [
     Grid(
         "fit(cluster=) and its p-values",
         SIZES,
-        inference.our_clusters,
-        {"statsmodels": inference.statsmodels_clusters, "glum": inference.glum_clusters},
+        clusters.our_clusters,
+        {"statsmodels": clusters.statsmodels_clusters, "glum": clusters.glum_clusters},
         with_clusters,
         sparse_peers=SPARSE,
     ),
@@ -132,9 +139,13 @@ RACES = [
     Grid(
         "Fit.predict_interval",
         SIZES,
-        after_fit(lambda fit, data: np.asarray(fit.predict_interval(predictors(data))), cov="model"),
-        {"statsmodels": after_statsmodels(lambda result, Z: result.get_prediction(Z).conf_int())},
-        tolerance=1e-3,
+        after_fit(lambda fit, data: fit.predict_interval(predictors(data)), rescale=False),
+        {
+            "statsmodels HC0": after_statsmodels(
+                lambda fit, Z: fit.get_prediction(Z).conf_int(), cov_type="HC0"
+            )
+        },
+        error=centre_error,
     ),
     Grid(
         "Fit.lr_test, every slope",

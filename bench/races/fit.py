@@ -21,13 +21,13 @@ def ours(data, read="se", **options):
     return call
 
 
-def statsmodels(data, cov_type="nonrobust", read="bse"):
+def statsmodels(data, cov_type="nonrobust", read="bse", **options):
     import statsmodels.api as sm
 
     X, y = sm.add_constant(data["X"]), data["y"]
 
     def call():
-        result = sm.Logit(y, X).fit(disp=False, cov_type=cov_type)
+        result = sm.Logit(y, X).fit(disp=False, cov_type=cov_type, **options)
         getattr(result, read)
         return result.params
 
@@ -91,30 +91,6 @@ def firthmodels_separation(data):
     return lambda: np.roll(~detect_separation(data["X"], data["y"]).is_finite, 1)
 
 
-def our_frame(data, formula):
-    import pandas as pd
-
-    frame = pd.DataFrame(data["X"]).add_prefix("x")
-    arguments = (frame, data["y"])
-    if formula:
-        arguments = ("y ~ " + " + ".join(frame.columns), frame.assign(y=data["y"]))
-    return ours(dict(zip("Xy", arguments, strict=True)), "pvalues")
-
-
-def statsmodels_formula(data):
-    import pandas as pd
-    import statsmodels.formula.api as smf
-
-    frame = pd.DataFrame(data["X"]).add_prefix("x")
-    formula, frame = "y ~ " + " + ".join(frame.columns), frame.assign(y=data["y"])
-    return lambda: smf.logit(formula, frame).fit(disp=False, cov_type="HC0").params
-
-
-def in_layout(convert, *shape):
-    data = logistic_data(*shape, seed=1)
-    return data | {"X": convert(data["X"])}
-
-
 def fastglm(options):
     return RPeer("fastglm", f"fastglm(Z, y, {options}, method = 2)$coefficients", "Z <- cbind(1, X)")
 
@@ -133,14 +109,20 @@ firth_fit = partial(ours, method="firth")
 data = partial(partial, logistic_data)
 
 RACES = [
-    Race("model, 200 x 5", data(200, 5), model_fit, SMALL, 5),
-    Race("model, 10,000 x 20", data(10_000, 20, 2.0), model_fit, SMALL, 4),
-    Race("model, 1,000,000 x 50", data(1_000_000, 50, 2.0), model_fit, LARGE, 8),
-    Race("model, 4,000 x 1,200", data(4_000, 1_200), model_fit, LARGE, 3),
-    Race("default, 200 x 5", data(200, 5), default_fit, HC0 | ROBUST, 15),
-    Race("default, 1,000,000 x 50", data(1_000_000, 50, 2.0), default_fit, HC0 | ROBUST, 6),
-    Race("Firth, 200 x 5", data(200, 5), firth_fit, FIRTH, 4),
-    Race("Firth, 100,000 x 50, rare events", data(100_000, 50, intercept=-5.5), firth_fit, FIRTH, 4),
+    Race('fit(cov="model"), 200 x 5', data(200, 5), model_fit, SMALL, 5),
+    Race('fit(cov="model"), 10,000 x 20', data(10_000, 20, 2.0), model_fit, SMALL, 4),
+    Race('fit(cov="model"), 1,000,000 x 50', data(1_000_000, 50, 2.0), model_fit, LARGE, 8),
+    Race('fit(cov="model"), 4,000 x 1,200', data(4_000, 1_200), model_fit, LARGE, 3),
+    Race("fit() and its p-values, 200 x 5", data(200, 5), default_fit, HC0 | ROBUST, 15),
+    Race("fit() and its p-values, 1,000,000 x 50", data(1_000_000, 50, 2.0), default_fit, HC0 | ROBUST, 6),
+    Race('fit(method="firth"), 200 x 5', data(200, 5), firth_fit, FIRTH, 4),
+    Race(
+        'fit(method="firth"), 100,000 x 50, rare events',
+        data(100_000, 50, intercept=-5.5),
+        firth_fit,
+        FIRTH,
+        4,
+    ),
     Race(
         "Firth with all tests and intervals, 2,000 x 30",
         data(2_000, 30),
@@ -156,28 +138,17 @@ RACES = [
         10,
     ),
     Race(
-        "model, sparse 1,000,000 x 500",
+        'fit(cov="model"), sparse one-hot 1,000,000 x 500',
         partial(one_hot_data, 1_000_000, 10, 51),
         model_fit,
         {"glum": glum},
         3,
     ),
-    Race("default, sparse 1,000,000 x 500", partial(one_hot_data, 1_000_000, 10, 51), default_fit, ROBUST, 3),
     Race(
-        "layout, Fortran 300,000 x 30", partial(in_layout, np.asfortranarray, 300_000, 30), model_fit, LARGE
-    ),
-    Race("layout, float32 300,000 x 30", partial(in_layout, np.float32, 300_000, 30), model_fit, LARGE),
-    Race("layout, pandas 500 x 8", data(500, 8), partial(our_frame, formula=False), HC0),
-    Race(
-        "layout, formula 500 x 8",
-        data(500, 8),
-        partial(our_frame, formula=True),
-        {"statsmodels HC0": statsmodels_formula},
-    ),
-    Race(
-        "layout, formula 300,000 x 30",
-        data(300_000, 30),
-        partial(our_frame, formula=True),
-        {"statsmodels HC0": statsmodels_formula},
+        "fit() and its p-values, sparse one-hot 1,000,000 x 500",
+        partial(one_hot_data, 1_000_000, 10, 51),
+        default_fit,
+        ROBUST,
+        3,
     ),
 ]

@@ -46,7 +46,9 @@ class ArrayEncoding:
         return encode_by_position(data, self.width, self, check_finite)
 
 
-def encode_by_position(data: Any, width: int, encoding: Encoding, check_finite: bool, rows: Rows | None = None) -> Matrix:
+def encode_by_position(
+    data: Any, width: int, encoding: Encoding, check_finite: bool, rows: Rows | None = None
+) -> Matrix:
     X = read_matrix(data)
     if X.shape[1] != width:
         if X.shape != (width, 1) or np.ndim(data) != 1:

@@ -19,6 +19,7 @@ class Degrees:
         covariance, model = solution.require_covariance(), solution.data()
         assert covariance.meat is not None
         self._root, self._meat = covariance.root, covariance.meat
+        self._fewest = _fewest_degrees(solution)
         estimate = solution.sandwich_estimate
         with blas_limit(model.design.k):
             if solution.n_clusters is None:
@@ -33,7 +34,7 @@ class Degrees:
 
     def each(self, contrasts: Floats) -> Floats:
         with blas_limit(len(self._root)):
-            return degrees.each_degrees(self._variability, self._effects(contrasts), self._meat)
+            return degrees.each_degrees(self._variability, self._effects(contrasts), self._meat, self._fewest)
 
     def joint(self, contrasts: Floats) -> float:
         with blas_limit(len(self._root)):
@@ -42,7 +43,11 @@ class Degrees:
 
 def shared_degrees(solution: Solution) -> float | None:
     """The fewest of any coefficient, where that will serve for any prediction, or is all there is."""
+    fewest = _fewest_degrees(solution)
+    return fewest if fewest >= AMPLE_DF or solution.model is None else None
+
+
+def _fewest_degrees(solution: Solution) -> float:
     df = solution.require_covariance().df
     assert df is not None
-    fewest = float(np.fmin.reduce(df))
-    return fewest if fewest >= AMPLE_DF or solution.model is None else None
+    return float(np.fmin.reduce(df))

@@ -49,6 +49,9 @@ class Covariance:
 
     def errors_of(self, contrasts: Floats) -> Floats:
         """The standard errors of contrasts @ theta."""
+        if self.meat is not None and self.blind is None and len(contrasts) > 4 * len(self.root):
+            # One product with the contrasts, in place of three.
+            return np.sqrt(np.vecdot(contrasts @ self.of(np.eye(len(self.root))), contrasts).clip(0))
         return self._errors(
             contrasts @ self._full_root(), None if self.blind is None else contrasts @ self.blind
         )

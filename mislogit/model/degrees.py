@@ -5,7 +5,6 @@ variance (Tipton and Pustejovsky 2015). Contrasts come in as `effects`: a score 
 the score's effect on that contrast.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +12,13 @@ import numpy as np
 from mislogit._core import links, products
 from mislogit._core.groups import fourth_moments
 from mislogit._core.linalg import cholesky_factor, inverse_factor
-from mislogit._types import Floats, Indices
+from mislogit._types import Floats, Indices, Matrix
 from mislogit.model.clusters import Blocks, Clusters, select_rows
 from mislogit.model.model import Model, chunks
 
 LIGHT = 0.02  # a cluster with less total leverage than this is corrected by its mean leverage
-SKETCH_ROWS = 1024
+LEAST_SKETCH_ROWS, SKETCH_ROWS = 64, 1024
+SKETCH_PRECISION = 2400  # df times the root of the sample's size: t's 97.5% point is then within about 0.3%
 
 
 @dataclass(slots=True)
@@ -150,14 +150,17 @@ def coefficient_variance(variability: Variability, effects: Floats) -> Floats:
     return fourth_moments(variability.model.sweep(), variability.fourth, effects)
 
 
-def each_degrees(variability: Variability, effects: Floats, meat: Floats) -> Floats:
-    """For each contrast alone. Past k of them, a weighted sample of the rows stands for all."""
+def each_degrees(variability: Variability, effects: Floats, meat: Floats, fewest: float = 1) -> Floats:
+    """For each contrast alone. Past k of them, a weighted sample of the rows stands for all.
+
+    The sample is smaller where the `fewest` that any contrast should have leave t close to the normal.
+    """
     k, width = effects.shape
     if width <= k:
         variance = coefficient_variance(variability, np.pad(effects, ((0, 0), (0, k - width))))[:width]
     else:
-        Z, weights = _sketch(variability)
-        variance = np.concatenate([weights @ _fourth_power(Z @ part) for part in _columns(effects)])
+        size = int(max(LEAST_SKETCH_ROWS, min(SKETCH_ROWS, (SKETCH_PRECISION / fewest) ** 2)))
+        variance = _sum_fourth_powers(*_sketch(variability, size), effects)
     return satterthwaite(variability, effects, variance + _heavy_variance(variability, effects, meat, False))
 
 
@@ -182,23 +185,27 @@ def _heavy_variance(variability: Variability, effects: Floats, meat: Floats, joi
     return variance.result(meat)
 
 
-def _sketch(variability: Variability) -> tuple[Floats, Floats]:
+def _sketch(variability: Variability, size: int) -> tuple[Matrix, Floats]:
     """Rows drawn at even steps through their importance, so that the important ones are all kept."""
     model, weights = variability.model, variability.fourth
-    if model.design.n <= SKETCH_ROWS:
+    if model.design.n <= size:
         return model.design.rows(0, model.design.n), weights
     root = inverse_factor(cholesky_factor(variability.spread)[0])
     importance = weights * products.quadratic(model.sweep(), root) ** 2 + 1e-300
     order = np.argsort(importance)
-    chance = importance[order] * (SKETCH_ROWS / importance.sum())
+    chance = importance[order] * (size / importance.sum())
     drawn = (np.diff(np.floor(chance.cumsum() + 0.5), prepend=0) > 0) | (chance >= 1)
     rows = order[drawn]
     return select_rows(model.design, rows).rows(0, len(rows)), weights[rows] / np.minimum(chance[drawn], 1)
 
 
-def _columns(effects: Floats) -> Iterator[Floats]:
-    return (effects[:, start : start + 128] for start in range(0, effects.shape[1], 128))
-
-
-def _fourth_power(values: Floats) -> Floats:
-    return np.square(np.square(values, out=values), out=values)
+def _sum_fourth_powers(Z: Matrix, weights: Floats, effects: Floats) -> Floats:
+    """weights @ (Z @ effects)^4, in single precision and in pieces that stay in the cache."""
+    rows = (Z if isinstance(Z, np.ndarray) else Z.toarray()) * weights[:, None] ** 0.25
+    row_unit, units = np.abs(rows).max() + 1e-300, np.abs(effects).max(axis=0) + 1e-300
+    left, right = (effects / units).T.astype(np.float32), (rows / row_unit).T.astype(np.float32)
+    sums, step = np.empty(len(left)), 2**16 // len(rows)
+    for start in range(0, len(left), step):
+        squares = left[start : start + step] @ right
+        sums[start : start + step] = np.vecdot(np.square(squares, out=squares), squares)
+    return sums * np.square(np.square(row_unit * units))

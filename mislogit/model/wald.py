@@ -10,6 +10,9 @@ from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy
 from mislogit.runtime.options import check_between
 
+MANY_QUANTILES = 1000
+SMOOTH_DF = 8
+
 
 def wald_pvalues(statistic: Floats, df: Floats | None) -> Floats:
     """Two-sided, against Student's t or, without `df`, the normal."""
@@ -19,6 +22,11 @@ def wald_pvalues(statistic: Floats, df: Floats | None) -> Floats:
 
 def critical_value(level: float, df: Floats | None = None) -> Floats:
     tail = (1 - level) / 2
+    if df is not None and np.size(df) > MANY_QUANTILES and df.min() > SMOOTH_DF:
+        # There t's quantile is so smooth in 1 / df that a short series gives it to about ten digits.
+        return np.polynomial.Chebyshev.interpolate(
+            lambda inverse: -scipy.special.stdtrit(1 / inverse, tail), 12, (0, 1 / SMOOTH_DF)
+        )(1 / df)
     return -(scipy.special.ndtri(tail) if df is None else scipy.special.stdtrit(df, tail))
 
 

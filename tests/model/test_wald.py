@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 from simulate import logistic_data
 
 import mislogit as ml
+from mislogit.model.wald import critical_value
 
 X, y = logistic_data(300, 4).values()
 GROUPS = np.arange(300) ** 2 // 5000
@@ -151,3 +152,18 @@ def test_fixture_of_hjorts_sandwiches():
 
 def test_a_prediction_that_no_coefficient_moves_has_no_width():
     assert_allclose(ml.fit(X, y, intercept=False).predict_interval(np.zeros((1, 4))), [[0.5, 0.5]])
+
+
+@pytest.mark.parametrize("level", [0.5, 0.95, 1 - 1e-9])
+def test_many_quantiles_at_once(level):
+    df = np.r_[np.geomspace(8.1, 1e9, 2000), np.inf]
+    assert_allclose(critical_value(level, df), stats.t.isf((1 - level) / 2, df), 1e-9)
+
+
+@pytest.mark.parametrize("n", [3_000, 20_000])
+def test_intervals_of_many_rows_agree_with_those_of_a_few(n):
+    X, y = logistic_data(n, 6, intercept=-4).values()
+    result = ml.fit(X, y)
+    together = logit(result.predict_interval(X)[:70])
+    apart = logit(np.concatenate([result.predict_interval(rows) for rows in np.split(X[:70], 10)]))
+    assert_allclose(np.diff(together), np.diff(apart), 5e-3)
