@@ -128,7 +128,7 @@ def highdim_correct(fit: Fit) -> HighDimCorrection:
     model, estimate = solution.data(), solution.estimate
     with blas_limit(model.design.k):
         rescaling = require_rescaling(solution, model)
-        covariance = limit_covariance(model, estimate, rescaling).divided(rescaling.constants.alpha)
+        covariance = limit_covariance(model, estimate, rescaling, rescaling.constants.alpha)
     coef = estimate.scaling.to_user(rescaling.apply(estimate.theta))
     return HighDimCorrection(
         fit.names,

@@ -108,9 +108,8 @@ def require_same_data(model: Model, estimate: Estimate) -> None:
         slack = 1e-11 * (
             1 if model.scaling.basis is None else max(1, 1e-3 * np.abs(model.scaling.basis).max())
         )
-        unchanged = bool(
-            np.abs(np.r_[new_loglik - loglik, new_score - score]).max() <= slack * estimate.total
-        )
+        slack *= estimate.total
+        unchanged = abs(new_loglik - loglik) <= slack and bool(abs(new_score - score).max() <= slack)
     if not unchanged:
         raise InputError(
             "The data have changed since this model was fitted, and a fit does not copy them. "

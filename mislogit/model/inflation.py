@@ -148,8 +148,8 @@ def design_root(model: Model) -> Floats:
     return inverse_factor(cholesky_factor(products.gram(model.sweep(), model.weights))[0])
 
 
-def limit_covariance(model: Model, estimate: Estimate, rescaling: Rescaling) -> Covariance:
-    """The covariance of `estimate.theta` that the theory implies (Zhao, Sur and Candès 2022).
+def limit_covariance(model: Model, estimate: Estimate, rescaling: Rescaling, unit: float = 1.0) -> Covariance:
+    """The covariance of `estimate.theta / unit` that the theory implies (Zhao, Sur and Candès 2022).
 
     For Gaussian predictors, theirs is the limit of `lrt_scale` times the inverse information. That form
     also follows other predictors, and has the variance along the signal that the theory leaves out. mDYPL's
@@ -158,7 +158,7 @@ def limit_covariance(model: Model, estimate: Estimate, rescaling: Rescaling) -> 
     constants, n = rescaling.constants, estimate.total
     if constants.shrinkage == 1:
         root = inverse_factor(estimate.factor, model.threads)
-        return Covariance("highdim", estimate.scaling, root * sqrt(constants.lrt_scale))
-    root = design_root(model) * (constants.sigma * sqrt(1 - constants.kappa))
-    error = constants.alpha * scale_error(constants, estimate.events / n, n)
+        return Covariance("highdim", estimate.scaling, root * (sqrt(constants.lrt_scale) / unit))
+    root = design_root(model) * (constants.sigma * sqrt(1 - constants.kappa) / unit)
+    error = constants.alpha / unit * scale_error(constants, estimate.events / n, n)
     return Covariance("highdim", estimate.scaling, root, along=rescaling.apply(estimate.theta) * error)

@@ -85,7 +85,7 @@ def require_rescaling(solution: Solution, model: Model | None = None) -> Rescali
 
 def require_theory(solution: Solution, what: str) -> None:
     """Refuse a fit that the high-dimensional theory does not cover."""
-    model = solution.model
+    weight = None if solution.model is None else solution.model.problem.weight
     if solution.method not in ("mle", "mdypl"):
         separated = solution.separation is not None and solution.separation.kind != "none"
         cause = "The data are separated, so this is" if separated else "This is"
@@ -96,7 +96,7 @@ def require_theory(solution: Solution, what: str) -> None:
     for cause, present in (
         ("clusters", solution.n_clusters is not None),
         ("sampling weights", solution.sampled),
-        ("frequency weights or trials", model is not None and (model.weights != 1).any()),
+        ("frequency weights or trials", weight is not None and (weight != 1).any()),
         ("an offset", solution.has_offset),
         (f"the {solution.link} link", solution.link not in THEORY_LINKS),
     ):
