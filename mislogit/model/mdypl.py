@@ -46,9 +46,10 @@ def estimate_mdypl(model: Model, drop: bool, tol: float, max_iter: int) -> tuple
     """The model, in the columns that were fitted, and the estimate. Its `loglik` is the true response's."""
     run = run_newton(shrunken(model), tol, max_iter, watch=False)
     if not run.converged:
-        model = replace(model, design=with_sound_columns(run, drop).model.design)
-        # The shrinkage depends on how many columns are left.
-        run = converge(run.again(shrunken(model), watch=False))
+        run = with_sound_columns(run, drop)
+        if run.model.design.k < model.design.k:  # the shrinkage depends on how many columns are left
+            run = run.again(shrunken(replace(model, design=run.model.design)), watch=False)
+        run = converge(run)
     estimate, model = read_estimate(run), replace(model, design=run.model.design, firth=False)
     likelihood = model.likelihood()
     loglik, score = likelihood.at(estimate.theta)
