@@ -32,7 +32,8 @@ def _influence(fit):
 
 def calls(case, fit, thorough):
     yield "summary", lambda: _text(fit) + np.c_[fit.coef, fit.se, fit.pvalues, fit.conf_int()]
-    yield "separation", lambda: _text(fit.separation)
+    if len(fit.coef) <= 100:  # the directions of hundreds of coefficients are known to take minutes
+        yield "separation", lambda: _text(fit.separation)
     yield "diagnose", lambda: _text(ml.diagnose(fit))
     yield "marginal_effects", lambda: ml.marginal_effects(fit).conf_int()
     yield "influence", lambda: _influence(fit)

@@ -15,7 +15,7 @@ import statsmodels.api as sm
 from scipy import linalg, optimize, sparse, special
 
 EPOCH = pd.Timestamp(0, tz="UTC")
-ARBITER_STARTS = 150
+ARBITER_STARTS = 100
 EVENTS = ("1", "2", "true", "yes")
 
 
@@ -125,12 +125,24 @@ def profile_drop(design, coef, j, value, enough):
         height, gradient, _ = firth_objective(origin + root @ (free @ point), Z, design.y)
         return 2 * (top - height), -2 * gradient @ root @ free
 
+    def score(point):
+        """Fisher scoring leads to other maxima than BFGS does from the same start."""
+        for _ in range(15):
+            height, gradient, factor = firth_objective(origin + root @ (free @ point), Z, design.y)
+            half = factor @ root @ free
+            step = np.linalg.lstsq(half.T @ half, gradient @ root @ free)[0]
+            step *= min(1, (1 + linalg.norm(point)) / max(linalg.norm(step), 1e-300))
+            trials = (point + step / 2**halvings for halvings in range(10))
+            point = next((trial for trial in trials if drop(trial)[0] < 2 * (top - height)), point)
+        return point
+
     rng, least = np.random.default_rng(0), np.inf
     for start in range(ARBITER_STARTS):
         point = rng.choice([-1, -0.5, 0, 1]) * factor @ theta + rng.choice([1, 4, 12]) * rng.normal(
             size=len(coef)
         )
-        least = min(least, optimize.minimize(drop, point @ free * (start > 0), jac=True).fun)
+        point = point @ free * (start > 0)
+        least = min(least, optimize.minimize(drop, score(point) if start % 2 else point, jac=True).fun)
         if least <= enough:
             break
     return least
