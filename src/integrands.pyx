@@ -1,4 +1,4 @@
-"""What a projection averages, on whole arrays: densities, and each row's terms under a fitted curve."""
+"""What gets averaged, on whole arrays: densities, their terms, and each row's misfit."""
 
 from libc.math cimport M_PI, exp, fabs, lgamma, sqrt
 
@@ -22,6 +22,14 @@ def density(nodes, double df):
     values = new_vector(NULL, count)
     integrand_kernels(active_path()).relative_density(df, count, borrow(nodes, count), borrow(values, count))
     return density_at_zero(df) * values
+
+
+def logarithms(values):
+    """A row of log(x) and log(1 - x) for each x of an array."""
+    cdef Py_ssize_t count = values.size
+    result = new_matrix(NULL, count, 2)
+    integrand_kernels(active_path()).logarithms(count, borrow(values, count), borrow(result, 2 * count))
+    return result
 
 
 def are_probabilities(values):

@@ -138,9 +138,9 @@ cdef class LocalFitter:
 
     cdef bint gather(self, const double* point, const double* left_out) noexcept nogil:
         """Fill the design, the response and the weights. False if the point is far from the data."""
-        self.neighbours.find(point)
         if not self.neighbours.is_near(point):
             return False
+        self.neighbours.find(point)
         cdef Py_ssize_t i, j, size = self.neighbours.size, room = self.design.room
         cdef Py_ssize_t own = -1 if left_out == NULL else <Py_ssize_t>left_out[0]
         cdef const Py_ssize_t* rows = self.neighbours.rows
@@ -284,3 +284,19 @@ cdef class LocalFitter:
             implied[i] = p[i] * (1 - p[i])
         worker.sums[0] += self.design.kernels.dot(rows, effect, observed)
         worker.sums[1] += self.design.kernels.dot(rows, effect, implied)
+
+
+def log_ratios(Neighbours others not None, Neighbours events not None, points):
+    """For each point: its status, and the log of the events' kernel density over the others'."""
+    cdef Py_ssize_t i, count = len(points)
+    sums, result = (others.sums(points), events.sums(points)), new_matrix(NULL, count, 2)
+    cdef const double* below = borrow(sums[0], 2 * count)
+    cdef const double* above = borrow(sums[1], 2 * count)
+    cdef double* out = borrow(result, 2 * count)
+    cdef double log_volumes = 0
+    for i in range(others.d):
+        log_volumes += log(others.bandwidth[i] / events.bandwidth[i])
+    for i in range(count):
+        out[2 * i] = FITTED if below[count + i] or above[count + i] else FAR
+        out[2 * i + 1] = log(above[i] / below[i]) + log_volumes if out[2 * i] == FITTED else NAN
+    return result

@@ -2,6 +2,7 @@
 
 from libc.math cimport fabs, sqrt
 
+from mislogit._core.kernels cimport tile_kernels
 from mislogit._core.memory cimport borrow, new_matrix, zeros
 from mislogit._core.simd cimport active_path
 
@@ -11,12 +12,17 @@ cdef extern from "simd/taper.h" nogil:
         GAUSSIAN, TRICUBE
 
     ctypedef struct TaperKernels:
-        void (*weigh)(int, Py_ssize_t, double*) noexcept nogil
+        void (*distances)(Py_ssize_t, Py_ssize_t, const double*, Py_ssize_t, const double*, const double*,
+                          double*) noexcept nogil
+        void (*weigh)(int, double, Py_ssize_t, double*) noexcept nogil
 
     const TaperKernels* taper_kernels(int path)
 
 
 KERNELS = ("gaussian", "tricube", "box")
+
+cdef enum:
+    BLOCK = 512
 
 cdef double GAUSSIAN_LIMIT = 80  # a weight of 4e-18
 
@@ -37,8 +43,9 @@ cdef class Neighbours:
         self.limit = 1 - 1e-12 if self.kernel == TRICUBE else 1 + 1e-12
         if self.kernel == GAUSSIAN:
             self.limit = GAUSSIAN_LIMIT + 9 * (self.d - 1)
-        self.weights = zeros(self.owner, self.n)
-        self.rows = <Py_ssize_t*>zeros(self.owner, self.n)
+        self.radius = sqrt(self.limit) * self.bandwidth[0]
+        self.weights = zeros(self.owner, 2 * self.n)
+        self.rows = <Py_ssize_t*>(self.weights + self.n)
 
     cdef Py_ssize_t position(self, double value) noexcept nogil:
         """The number of rows whose first column is below the value."""
@@ -51,50 +58,59 @@ cdef class Neighbours:
                 high = middle
         return low
 
+    cdef (Py_ssize_t, Py_ssize_t) strip(self, double centre, double radius) noexcept nogil:
+        """The start and end of the rows whose first column may be within the radius."""
+        radius = 1.001 * radius + 1e-15 * fabs(centre)
+        return self.position(centre - radius), self.position(centre + radius)
+
     cdef void find(self, const double* point) noexcept nogil:
-        cdef double radius = 1.001 * sqrt(self.limit) * self.bandwidth[0] + 1e-15 * fabs(point[0])
-        cdef Py_ssize_t first = self.position(point[0] - radius)
-        cdef Py_ssize_t i, j, size = 0, count = self.position(point[0] + radius) - first
+        cdef const TaperKernels* kernels = taper_kernels(active_path())
+        cdef Py_ssize_t i, first, end, size = 0
         cdef double* squares = self.weights
         cdef Py_ssize_t* rows = self.rows
-        cdef const double* column
-        cdef double u, centre, inverse, limit = self.limit
-        for j in range(self.d):
-            column, centre, inverse = self.columns + j * self.n + first, point[j], 1 / self.bandwidth[j]
-            for i in range(count):
-                u = (column[i] - centre) * inverse
-                squares[i] = u * u + (squares[i] if j else 0)
-        for i in range(count):
-            u = squares[i]
-            squares[size], rows[size] = u, first + i
-            size += u <= limit
+        cdef double square, limit = self.limit
+        first, end = self.strip(point[0], self.radius)
+        kernels.distances(end - first, self.d, self.columns + first, self.n, point, self.bandwidth, squares)
+        for i in range(end - first):
+            square = squares[i]
+            squares[size], rows[size] = square, first + i
+            size += square <= limit
         self.size = size
-        taper_kernels(active_path()).weigh(self.kernel, size, squares)
+        kernels.weigh(self.kernel, limit, size, squares)
 
     cdef bint is_near(self, const double* point) noexcept nogil:
-        cdef Py_ssize_t i, j, row
-        for i in range(self.size):
-            # From the middle, where the nearest rows tend to be.
-            row = self.rows[(i + self.size // 2) % self.size]
+        cdef Py_ssize_t i, j, row, first, end
+        cdef double gap, square
+        first, end = self.strip(point[0], min(self.reach[0], self.radius))
+        for i in range(end - first):
+            # Outward from the middle, where the nearest rows tend to be.
+            row, square = first + (end - first) // 2 + (-((i + 1) // 2) if i & 1 else i // 2), 0
             for j in range(self.d):
-                if fabs(self.columns[j * self.n + row] - point[j]) > self.reach[j]:
+                gap = fabs(self.columns[j * self.n + row] - point[j])
+                square += (gap / self.bandwidth[j]) ** 2
+                if gap > self.reach[j] or square > self.limit:
                     break
             else:
                 return True
         return False
 
     def sums(self, points):
-        """For each point: the kernel-weighted count of people, and 1 if it is near the data."""
-        cdef Py_ssize_t i, index, count = len(points)
-        cdef const double* at = borrow(points, count * self.d)
-        result = new_matrix(NULL, count, 2)
+        """Two rows: the kernel-weighted count of people at each point, and 1 where it is near the data."""
+        cdef const TaperKernels* kernels = taper_kernels(active_path())
+        cdef Py_ssize_t index, first, end, size, count = len(points)
+        cdef const double* point = borrow(points, count * self.d)
+        result = new_matrix(NULL, 2, count)
         cdef double* out = borrow(result, 2 * count)
-        cdef double total
+        cdef double[BLOCK] block
         with nogil:
             for index in range(count):
-                self.find(at + index * self.d)
-                total = 0
-                for i in range(self.size):
-                    total += self.weights[i] * self.counts[self.rows[i]]
-                out[2 * index], out[2 * index + 1] = total, self.is_near(at + index * self.d)
+                first, end = self.strip(point[0], self.radius)
+                out[index], out[count + index] = 0, self.is_near(point)
+                while first < end:
+                    size = min(BLOCK, end - first)
+                    kernels.distances(size, self.d, self.columns + first, self.n, point, self.bandwidth, block)
+                    kernels.weigh(self.kernel, self.limit, size, block)
+                    out[index] += tile_kernels(active_path()).dot(size, block, self.counts + first)
+                    first += size
+                point += self.d
         return result

@@ -12,6 +12,7 @@ PLANES = (300, 2), (1_000, 2), (10_000, 2)
 EVERY_ROW = (100, 2), (200, 2), (2_000, 2)
 TABLES = (300, 6), (5_000, 20), (50_000, 20)
 MULTIPLES = 8 / 1.6 ** np.arange(10)
+FINE_MULTIPLES = 8 / 1.6 ** (np.arange(25) / 2)  # the fewest that ours tries at any size
 EVERY = 20
 # Bandwidths that different rules choose give different curves.
 SIMILAR = {"tolerance": 0.05, "error": lambda answer, ours, data: np.nanmedian(np.abs(answer - ours))}
@@ -81,7 +82,7 @@ def sklearn_ratio(data):
 def numpy_tuned_ratio(data):
     X, y = data["X"], data["y"]
     return lambda: baselines.density_ratios(
-        X, y, data["at"], baselines.class_bandwidths(X, y, np.outer(MULTIPLES, X.std(axis=0)), rows=400)
+        X, y, data["at"], baselines.class_bandwidths(X, y, np.outer(FINE_MULTIPLES, X.std(axis=0)), rows=400)
     )
 
 

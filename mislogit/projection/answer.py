@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from math import nan
 
 import numpy as np
-import scipy
 
+from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats, Indices
 from mislogit.errors import ConvergenceError, InputError
+from mislogit.model.model import blas_limit
 
 EPSILON = float(np.finfo(float).eps)
 ROUNDING = 16 * EPSILON
@@ -61,21 +62,18 @@ def ruud_direction(cov: Floats, slopes: Floats, keep: Indices) -> tuple[Floats, 
     omitted[keep] = 0
     if not omitted.any() or not len(keep):
         return slopes[keep], np.zeros(len(keep)), float(omitted @ cov @ omitted)
-    kept = cov[np.ix_(keep, keep)]
-    spread = np.sqrt(kept.diagonal())
-    inverse = scipy.linalg.cho_solve(
-        scipy.linalg.cho_factor(kept / np.outer(spread, spread)), np.eye(len(keep))
-    ) / np.outer(spread, spread)
-    cross = cov[keep] @ omitted
+    rows = cov.take(keep, axis=0)
+    kept, cross = rows.take(keep, axis=1), rows @ omitted
+    with blas_limit(len(keep)):
+        root = inverse_factor(cholesky_factor(kept)[0])
+        inverse = root @ root.T
     shift = inverse @ cross
     shift += inverse @ (cross - kept @ shift)
-    error = ROUNDING * (
-        np.abs(inverse) @ (np.abs(kept) @ np.abs(shift) + np.abs(cov[keep]) @ np.abs(omitted))
-        + np.abs(slopes[keep])
-    )
+    omitted[keep] = -shift
+    sizes = np.abs(rows, out=rows) @ np.abs(omitted)
+    error = ROUNDING * (np.abs(inverse, out=inverse) @ sizes + np.abs(slopes[keep]))
     direction = slopes[keep] + shift
     direction[np.abs(direction) <= error] = 0
-    omitted[keep] = -shift
     return direction, error, max(float(omitted @ cov @ omitted), 0)
 
 

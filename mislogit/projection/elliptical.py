@@ -31,7 +31,9 @@ def project_elliptical(truth: Truth, beta: Floats, law: Elliptical, keep: Indice
         direction, direction_error, unexplained = ruud_direction(law.scale, slopes, keep)
         mean = mean[keep]
         if unexplained:
-            spread = min(float(np.linalg.norm(law.root[:, keep] @ direction)), total)
+            padded = np.zeros(len(beta))
+            padded[keep + 1] = direction
+            spread = min(ruud.locate(padded, law.mean, law.root)[1], total)
     rule = truth.rule(centre, total, law.df)
     require_both_outcomes(rule.events)
     if total and not unexplained:

@@ -6,7 +6,9 @@ from math import inf
 import numpy as np
 import scipy
 
+from mislogit._core import links
 from mislogit._core.callback import Callback
+from mislogit._core.linalg import inverse_factor
 from mislogit._core.newton import CONVERGED
 from mislogit._core.ruud import make_driver
 from mislogit._types import Floats, Indices
@@ -44,34 +46,31 @@ def project_mixture(truth: Truth, beta: Floats, law: GaussianMixture, keep: Indi
     to_user = np.eye(len(keep) + 1)
     whiten = to_user[1:, 1:] = np.linalg.inv(np.linalg.cholesky(cov[np.ix_(keep, keep)])).T
     to_user[0, 1:] = -mean[keep] @ whiten
-    centres = np.c_[np.ones(len(probs)), (means - mean)[:, keep] @ whiten]
-    loadings = np.pad((roots[:, :, keep] @ whiten).mT, ((0, 0), (1, 0), (0, 0)))
+    centres, loadings = np.ones((len(probs), len(to_user))), np.zeros((len(probs), len(to_user), len(mean)))
+    centres[:, 1:], loadings[:, 1:] = (means - mean)[:, keep] @ whiten, (roots[:, :, keep] @ whiten).mT
     pulls = np.vecdot(loadings, axes[:, None])
     target = (probs * events) @ centres + (probs * moments) @ pulls
 
     objective = Callback(partial(_expected_loglik, probs, centres, loadings, target), len(target))
-    start = np.r_[scipy.special.logit(rate), np.zeros(len(keep))]
+    # One step from the flat curve, held back where that would overshoot.
+    start = target / max(rate * (1 - rate), np.linalg.norm(target[1:]) / 2)
+    start[0] = scipy.special.logit(rate)
     newton = make_driver(objective, rate)
     if newton.run(start) != CONVERGED:
         raise not_converged()
     theta = newton.theta
 
-    effects = scipy.linalg.cho_solve((newton.factor(), False), to_user.T)
+    root = inverse_factor(newton.factor())
+    effects = root @ (root.T @ to_user.T)
     error, parts = ROUNDING * np.abs(to_user) @ np.abs(theta), []
     for prob, part, centre, loading, axis, pull in zip(
         probs, rules, centres, loadings, axes, pulls, strict=True
     ):
         part.resolve(theta @ centre, theta @ pull)
-        error += prob * np.array(part.errors(np.c_[centre @ effects, pull @ effects]))
-        error += (
-            prob
-            * 8
-            * ROUNDING
-            * part.events
-            * (np.abs(centre) + np.abs(loading).sum(axis=1))
-            @ np.abs(effects)
-        )
+        error += prob * np.array(part.errors((np.array([centre, pull]) @ effects).T))
         parts.append(Component(prob, inf, centre, loading, axis, part.arrays()))
+    sizes = (probs * events) @ (np.abs(centres) + np.abs(loadings).sum(axis=2))
+    error += 8 * ROUNDING * sizes @ np.abs(effects)
     coef, divergence = to_user @ theta, -newton.value - probs @ entropy
     eta = proportion(coef[1:], error[1:], direction)
     return Answer(
@@ -88,11 +87,12 @@ def _expected_loglik(
     pulls = np.vecdot(loadings, slopes[:, None]) / np.where(spreads > 0, spreads, 1)[:, None]
     z, weights = logistic_rule(intercepts, spreads)
     eta, weights = intercepts[:, None] + spreads[:, None] * z, probs[:, None] * weights
-    fitted = weights * scipy.special.expit(eta)
-    variance = fitted * scipy.special.expit(-eta)
-    flat, first, second = (np.vecdot(variance, z**power) for power in range(3))
+    # The terms of a response of 0: minus the softplus, minus the fitted probability, and its variance.
+    loglik, score, variance = links.terms("logit", eta.ravel(), np.zeros(eta.size), weights.ravel())[:3]
+    fitted, variance = -score.reshape(eta.shape), variance.reshape(eta.shape)
+    flat, first, second = variance.sum(axis=1), np.vecdot(variance, z), np.vecdot(variance, z * z)
     cross = (centres.T * first) @ pulls
     curvature = (centres.T * flat) @ centres + cross + cross.T + (pulls.T * (second - flat)) @ pulls
-    curvature += np.tensordot(loadings * flat[:, None, None], loadings, ((0, 2), (0, 2)))
+    curvature += (loadings * flat[:, None, None] @ loadings.mT).sum(axis=0)
     gradient = target - fitted.sum(axis=1) @ centres - np.vecdot(fitted, z) @ pulls
-    return theta @ target - np.vdot(weights, np.logaddexp(0, eta)), gradient, np.ascontiguousarray(curvature)
+    return theta @ target + loglik.sum(), gradient, np.ascontiguousarray(curvature)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -119,7 +118,9 @@ def _as_columns(keep: Any, names: tuple[str, ...]) -> Indices:
     for item in keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]:
         if isinstance(item, str) and item in names:
             columns.append(names.index(item))
-        elif isinstance(item, Integral) and not isinstance(item, bool) and 0 <= int(item) < len(names):
+        elif (
+            isinstance(item, (int, np.integer)) and not isinstance(item, bool) and 0 <= int(item) < len(names)
+        ):
             columns.append(int(item))
         else:
             raise InputError(

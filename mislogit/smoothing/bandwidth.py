@@ -9,12 +9,14 @@ from functools import partial
 
 import numpy as np
 
+from mislogit._core import links
 from mislogit._core.local import LocalFitter
 from mislogit._types import Floats
 from mislogit.runtime.threads import parallel_map
 from mislogit.smoothing.sample import Sample
 
 CELLS_ON_A_LINE, CELLS = 400, 900
+CELLS_FOR_THREADS = 300
 WIDEST = 8.0
 STEP = 1.6
 
@@ -52,9 +54,9 @@ class _Search:
         return WIDEST / step ** np.arange(np.log(WIDEST / self.narrowest) / np.log(step))
 
     @property
-    def worst_loss(self) -> float:
-        """Of one person. Without a cap, a single outlier would choose the bandwidth."""
-        return np.log(100 * self.cells.counts.sum() + 100)
+    def least_chance(self) -> float:
+        """Of one person's outcome. Without a floor, a single outlier would choose the bandwidth."""
+        return 1 / (100 * self.cells.counts.sum() + 100)
 
     def people(self) -> tuple[Floats, Floats]:
         """Each row and outcome that occurs, and how often."""
@@ -66,9 +68,8 @@ class _Search:
         return np.log(rate / (1 - rate))
 
     def loss(self, log_odds: Floats, outcomes: Floats, counts: Floats) -> Floats:
-        """Where the others give no estimate, a person is predicted by the overall rate."""
-        log_odds = np.where(np.isnan(log_odds), self.log_odds(), log_odds)
-        return np.minimum(np.logaddexp(0, (1 - 2 * outcomes) * log_odds), self.worst_loss) @ counts
+        chances = links.probability("logit", ((2 * outcomes - 1) * log_odds).ravel()).reshape(log_odds.shape)
+        return -np.log(np.maximum(chances, self.least_chance)) @ counts
 
 
 def local_bandwidth(
@@ -88,24 +89,27 @@ def _local_loss(search: _Search, kernel: str, factors: list[tuple[int, int]], mu
     people, counts = search.people()
     fitter = make_fitter(search.cells, kernel, multiple * search.units, factors)
     fits = fitter.fit(search.cells.rows[people[:, 0].astype(np.intp)], people)
-    return float(search.loss(fits[:, 1], people[:, 1], counts))
+    # Where the others give no estimate, a person is predicted by the overall rate.
+    log_odds = np.where(np.isnan(fits[:, 1]), search.log_odds(), fits[:, 1])
+    return float(search.loss(log_odds, people[:, 1], counts))
 
 
-def class_bandwidths(sample: Sample, kernel: str, threads: int, label: str | None) -> Floats:
+def class_bandwidths(sample: Sample, kernel: str, threads: int) -> Floats:
     """A row for the non-events and one for the events, chosen together for the ratio that they give."""
     search = _Search.of(sample, kernel)
     cells, multiples = search.cells, search.multiples(np.sqrt(STEP))
     people, counts = search.people()
-    points, outcomes = cells.rows, people[:, 1]
+    points, rows, outcomes = cells.rows, people[:, 0].astype(np.intp), people[:, 1]
+    classes, own = (cells.of_class(0), cells.of_class(1)), np.array([1 - outcomes, outcomes])
 
     def log_densities(multiple: float) -> Floats:
-        classes = cells.counts * (1 - cells.shares), cells.counts * cells.shares
         sums = np.array(
-            [cells.neighbours(kernel, multiple * search.units, c).sums(points)[:, 0] for c in classes]
+            [part.neighbours(kernel, multiple * search.units).sums(points)[0] for part in classes]
         )
-        others = sums[:, people[:, 0].astype(np.intp)] - [1 - outcomes, outcomes]
+        others = sums.take(rows, axis=1) - own
         return np.log(np.maximum(others, 1e-10)) - len(search.units) * np.log(multiple)
 
-    densities = np.array(parallel_map(log_densities, multiples.tolist(), threads, label))
+    team = threads if len(points) >= CELLS_FOR_THREADS else 1
+    densities = np.array(parallel_map(log_densities, multiples.tolist(), team))
     losses = search.loss(densities[None, :, 1] - densities[:, None, 0], outcomes, counts)
     return np.outer(multiples[list(np.unravel_index(losses.argmin(), losses.shape))], search.units)

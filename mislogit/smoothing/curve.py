@@ -1,7 +1,7 @@
 """What the two smoothers' results share."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy
@@ -40,6 +40,7 @@ class Curve:
     _event: str
     _threads: int | None
     _progress: bool
+    _seconds_a_pair: ClassVar[float]
 
     def _smoother(self) -> Smoother:
         """Its rows start with a status and the log-odds."""
@@ -47,9 +48,9 @@ class Curve:
 
     def _evaluate(self, points: Floats) -> tuple[Floats, bool]:
         label = "smoothing" if self._progress else None
-        narrowest = self.bandwidth if self.bandwidth.ndim == 1 else self.bandwidth.min(axis=0)
-        threads = count_threads(self._threads)
-        return Evaluator(self._smoother, len(self._sample.counts), narrowest, threads, label).at(points)
+        narrowest = self.bandwidth if self.bandwidth.ndim == 1 else np.minimum(*self.bandwidth)
+        rows, threads = len(self._sample.counts), count_threads(self._threads)
+        return Evaluator(self._smoother, rows, narrowest, self._seconds_a_pair, threads, label).at(points)
 
     def _evaluate_new(self, X: Any) -> Floats:
         return self._evaluate(as_points(X, self._encoding))[0]

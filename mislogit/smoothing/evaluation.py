@@ -11,15 +11,16 @@ from mislogit.report.summary import format_list
 from mislogit.runtime.caller import warn
 from mislogit.runtime.threads import parallel_map
 from mislogit.smoothing.chebyshev import NODES, Box
-from mislogit.smoothing.sample import sort_rows
+from mislogit.smoothing.sample import sort_distinct
 
-PAIRS_A_TASK = 2_000_000  # of a point and a row: some 30 ms
-PAIRS_A_THREAD = 50_000
-EXACT_PAIRS = 200_000_000
+SECONDS_A_TASK = 0.03
+SECONDS_A_THREAD = 7e-4
+SECONDS_TO_SORT = 5e-5  # less work is not worth sorting the points and merging equal ones
+EXACT_PAIRS = 200_000_000  # of a point and a row
 POINTS_A_NODE = 3  # with fewer, a box is fitted directly
 WIDEST_BOX = 4  # in bandwidths; no series would fit a wider one
 
-# Takes sorted points, and gives a row for each: a status, then values that vary smoothly while it is FITTED.
+# Takes points, and gives a row for each: a status, then values that vary smoothly while it is FITTED.
 Smoother = Callable[[Floats], Floats]
 
 
@@ -28,21 +29,23 @@ class Evaluator:
     make: Callable[[], Smoother]  # each thread needs its own
     n_rows: int
     bandwidth: Floats
+    seconds_a_pair: float
     threads: int
     label: str | None = None
 
     def at(self, points: Floats) -> tuple[Floats, bool]:
         """The smoother's rows for any points, and whether none was interpolated."""
-        if not len(points):
-            return self.make()(points), True
-        order, distinct, place = sort_rows(points)
-        if len(distinct) * self.n_rows > EXACT_PAIRS:
-            values, exact = self._interpolated(distinct)
+        if self._seconds(points) < SECONDS_TO_SORT:
+            result, exact = self.make()(points), True
         else:
-            values, exact = self._along_strips(distinct), True
-        result = np.empty((len(points), values.shape[1]))
-        result[order] = values[place]
-        far = np.flatnonzero(result[:, 0] == FAR)
+            columns, place = sort_distinct(np.ascontiguousarray(points.T))
+            distinct = np.ascontiguousarray(columns.T)
+            if len(distinct) * self.n_rows > EXACT_PAIRS:
+                values, exact = self._interpolated(distinct)
+            else:
+                values, exact = self._along_strips(distinct), True
+            result = values.take(place, axis=0)
+        (far,) = (result[:, 0] == FAR).nonzero()
         if len(far):
             warn(
                 f"{len(far):,} of {len(points):,} points are far from all data, so their estimates are NaN: "
@@ -51,10 +54,13 @@ class Evaluator:
             )
         return result, exact
 
+    def _seconds(self, points: Floats) -> float:
+        return len(points) * self.n_rows * self.seconds_a_pair
+
     def _directly(self, points: Floats) -> Floats:
         # The pieces do not depend on the number of threads, so neither do the last digits.
-        pairs = len(points) * self.n_rows
-        count = min(len(points), max(pairs // PAIRS_A_TASK, min(pairs // PAIRS_A_THREAD, 8), 1))
+        seconds = self._seconds(points)
+        count = int(min(len(points), max(seconds / SECONDS_A_TASK, min(seconds / SECONDS_A_THREAD, 8), 1)))
         idle: list[Smoother] = []
 
         def run(piece: Floats) -> Floats:
@@ -68,12 +74,12 @@ class Evaluator:
 
         if count == 1:
             return run(points)
-        label = self.label if pairs > PAIRS_A_TASK else None
+        label = self.label if seconds > SECONDS_A_TASK else None
         return np.concatenate(parallel_map(run, np.array_split(points, count), self.threads, label))
 
     def _along_strips(self, points: Floats) -> Floats:
         """For sorted points. Each fit starts from the last one, so neighbours should follow each other."""
-        if points.shape[1] == 1:
+        if points.shape[1] == 1 or self._seconds(points) < SECONDS_A_THREAD:
             return self._directly(points)
         with np.errstate(over="ignore"):
             order = np.lexsort([points[:, -1], *np.floor(points / self.bandwidth).T[:-1]])

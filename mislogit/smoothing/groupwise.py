@@ -1,22 +1,19 @@
 """Logistic coefficients from a parametric model of each class (Hjort 1990, Remark I)."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy
 
 from mislogit._core import products
-from mislogit._core.callback import Callback
 from mislogit._core.linalg import cholesky_factor, inverse_factor
-from mislogit._core.newton import CONVERGED, Newton
 from mislogit._core.scaling import Scaling
 from mislogit._core.sweep import Sweep
-from mislogit._types import Floats, Matrix
+from mislogit._types import Floats
 from mislogit.data import Encoding, Problem, as_problem
 from mislogit.data.numbers import dense_rows
-from mislogit.errors import ConvergenceError, InputError
+from mislogit.errors import InputError
 from mislogit.model.least_squares import require_intercept_and_slopes, sound_model
 from mislogit.model.model import INTERCEPT, blas_limit, chunks, make_design
 from mislogit.report.frame import make_frame
@@ -24,6 +21,7 @@ from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_list, format_number
 from mislogit.runtime.options import check_choice
 from mislogit.runtime.threads import count_threads
+from mislogit.smoothing.beta import beta_shapes, beta_terms
 from mislogit.smoothing.local import polynomial_terms, term_names
 
 FAMILIES = {
@@ -62,7 +60,7 @@ class GroupwiseFit:
         if not rows.shape[0]:
             return np.zeros(0)
         if self._form is None:
-            logs = _logarithms(rows, self._encoding).reshape(rows.shape[0], -1)
+            logs = beta_terms(rows, self._encoding)
             return scipy.special.expit(self.coef[0] + logs @ self.coef[1:])
         design = make_design(rows, scaling=self._scaling)
         if self._form.ndim == 1:
@@ -179,58 +177,14 @@ def _precision_root(gram: Floats, of_means: Floats, count: float, where: str) ->
 
 
 def _beta_fit(problem: Problem) -> GroupwiseFit:
-    logs, names = _logarithms(problem.X, problem.encoding), problem.encoding.names
-    weight = 1.0 if problem.weight is None else problem.weight
-    intercept, slopes = 0.0, np.zeros((len(names), 2))
-    for sign, weights, label in zip(
-        (-1, 1), (weight * (1 - problem.y), weight * problem.y), CLASSES, strict=True
-    ):
-        means = np.tensordot(weights, logs, 1) / weights.sum()
-        shapes = np.array([_beta_shapes(mean, name, label) for mean, name in zip(means, names, strict=True)])
-        intercept += sign * (np.log(weights.sum()) - scipy.special.betaln(*shapes.T).sum())
-        slopes += sign * shapes
+    logs, names = beta_terms(problem.X, problem.encoding), problem.encoding.names
+    weights = np.array([1 - problem.y, problem.y])
+    if problem.weight is not None:
+        weights *= problem.weight
+    counts = weights.sum(axis=1)
+    means = (weights @ logs / counts[:, None]).reshape(-1, 2)
+    shapes = beta_shapes(means, [(name, label) for label in CLASSES for name in names])
+    levels = np.log(counts) - scipy.special.betaln(*shapes.T).reshape(2, -1).sum(axis=1)
+    others, events = np.column_stack([levels, shapes.reshape(2, -1)])
     terms = (INTERCEPT, *(term for name in names for term in (f"log({name})", f"log(1 - {name})")))
-    return GroupwiseFit(
-        "beta", terms, read_only(np.r_[intercept, slopes.ravel()]), problem.encoding, problem.event
-    )
-
-
-def _logarithms(X: Matrix, encoding: Encoding) -> Floats:
-    """log(x) and log(1 - x), along a third axis."""
-    X = dense_rows(X)
-    if not (X.min() > 0 and X.max() < 1):
-        row, column = np.argwhere((X <= 0) | (X >= 1))[0]
-        raise InputError(
-            f'family="beta" needs values strictly between 0 and 1, but column {encoding.names[column]!r} '
-            f"has {X[row, column]:g} in row {row}."
-        )
-    return np.stack([np.log(X), np.log1p(-X)], axis=-1)
-
-
-def _beta_shapes(mean_logs: Floats, name: str, label: str) -> Floats:
-    # By Jensen's inequality the gap is positive unless all values are equal.
-    gap = -np.expm1(mean_logs.max()) - np.exp(mean_logs.min())
-    if gap < 1e-10 * np.exp(mean_logs.min()) or gap <= 0:
-        raise InputError(f"Column {name!r} is constant among the {label}, or nearly, so it has no Beta fit.")
-    start = 0.5 + np.exp(mean_logs) / (2 * gap)
-    newton = Newton(Callback(partial(_beta_loglik, mean_logs, start), 2), 1e-10)
-    newton.gain_tol, newton.certify, newton.watch = 1e-14, False, False
-    if newton.run(np.ones(2)) != CONVERGED:
-        raise ConvergenceError(f"The Beta fit of column {name!r} among the {label} did not converge.")
-    return start * newton.theta
-
-
-def _beta_loglik(mean_logs: Floats, start: Floats, theta: Floats) -> tuple[float, Floats, Floats]:
-    """In the shapes as multiples of `start`."""
-    if theta.min() <= 0:
-        return -np.inf, np.zeros(2), np.eye(2)
-    special, shapes = scipy.special, start * theta
-    gradient = mean_logs - special.digamma(shapes) + special.digamma(shapes.sum())
-    curvature = np.diag(special.zeta(2, shapes)) - special.zeta(2, shapes.sum())
-    # The constant tells the line search how much rounding the two large terms leave.
-    rounding = start @ np.abs(mean_logs)
-    return (
-        shapes @ mean_logs - special.betaln(*shapes) - rounding,
-        start * gradient,
-        np.outer(start, start) * curvature,
-    )
+    return GroupwiseFit("beta", terms, read_only(events - others), problem.encoding, problem.event)

@@ -53,6 +53,7 @@ class LocalFit(Curve):
     """
 
     degree: int
+    _seconds_a_pair = 1.5e-8
 
     @property
     def _terms(self) -> list[tuple[int, int]]:

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mislogit._core.local import FAR, FITTED
-from mislogit._core.neighbours import KERNELS, Neighbours
-from mislogit._types import Floats
+from mislogit._core.local import log_ratios
+from mislogit._core.neighbours import KERNELS
 from mislogit.data import as_problem
 from mislogit.errors import InputError
 from mislogit.report.lazy import read_only
@@ -36,9 +35,11 @@ class DensityRatioFit(Curve):
     kernel : str
     """
 
+    _seconds_a_pair = 1.5e-9
+
     def _smoother(self) -> Smoother:
         others, events = (self._sample.of_class(c).neighbours(self.kernel, self.bandwidth[c]) for c in (0, 1))
-        return partial(_log_ratio, others, events, np.log(self.bandwidth[0] / self.bandwidth[1]).sum())
+        return partial(log_ratios, others, events)
 
     def summary(self) -> Summary:
         """The estimates at up to 20 of the points."""
@@ -46,13 +47,6 @@ class DensityRatioFit(Curve):
         return self._summary(
             "Ratio of class densities", {"Bandwidth": f"{others} for non-events; {events} for events"}
         )
-
-
-def _log_ratio(others: Neighbours, events: Neighbours, log_volumes: float, points: Floats) -> Floats:
-    (below, near_others), (above, near_events) = others.sums(points).T, events.sums(points).T
-    near = near_others + near_events > 0
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.c_[np.where(near, FITTED, FAR), np.where(near, np.log(above / below) + log_volumes, np.nan)]
 
 
 def density_ratio_fit(
@@ -95,7 +89,7 @@ def density_ratio_fit(
     sample, rows = as_sample(problem)
     points = read_only(rows if at is None else as_points(at, problem.encoding))
     if bandwidth is None:
-        widths = class_bandwidths(sample, kernel, workers, "bandwidth" if progress else None)
+        widths = class_bandwidths(sample, kernel, workers)
     else:
         pair = _as_pair(bandwidth)
         widths = np.array([as_bandwidth(one, problem.encoding.names) for one in pair])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mislogit._core.neighbours import Neighbours
+from mislogit._core.points import find_distinct
 from mislogit._types import Floats, Indices
 from mislogit.data import Encoding, Problem
 from mislogit.data.numbers import as_numbers, dense_rows
@@ -39,14 +40,14 @@ class Sample:
 
     def of_class(self, outcome: int) -> "Sample":
         counts = self.counts * (self.shares if outcome else 1 - self.shares)
-        present = counts > 0
-        columns = np.ascontiguousarray(self.columns[:, present])
-        return Sample(columns, counts[present], np.full(columns.shape[1], float(outcome)), self.span)
+        (present,) = counts.nonzero()
+        shares = np.full(len(present), float(outcome))
+        return Sample(self.columns.take(present, axis=1), counts[present], shares, self.span)
 
-    def neighbours(self, kernel: str, bandwidth: Floats, counts: Floats | None = None) -> Neighbours:
+    def neighbours(self, kernel: str, bandwidth: Floats) -> Neighbours:
         # However wide the kernel, a point half the range away from every row is an extrapolation.
         reach = np.minimum(REACH * bandwidth, self.span / 2) * (1 + 1e-9)
-        return Neighbours(self.columns, self.counts if counts is None else counts, kernel, bandwidth, reach)
+        return Neighbours(self.columns, self.counts, kernel, bandwidth, reach)
 
     def coarsened(self, spread: Floats, most: int) -> tuple["Sample", float]:
         """At most so many rows, each the centre of mass of a grid cell; and the cells' width, in spreads."""
@@ -68,28 +69,23 @@ class Sample:
         cell = np.unique(cells(coarse), return_inverse=True)[1]
         counts: Any = np.bincount(cell, self.counts)
         *means, shares = (np.bincount(cell, self.counts * v) / counts for v in (*self.columns, self.shares))
-        return merge(np.column_stack(means), counts, shares, self.span), coarse
+        return merge(np.array(means), counts, shares, self.span), coarse
 
 
-def sort_rows(rows: Floats) -> tuple[Indices, Floats, Indices]:
-    """The order, the distinct rows in it, and the place among them of each ordered row."""
-    order = np.argsort(rows[:, 0])
-    rows = rows[order]
-    new = np.r_[True, rows[1:, 0] != rows[:-1, 0]]
-    if rows.shape[1] > 1 and not new.all():
-        ties = np.lexsort(rows.T[::-1])
-        order, rows = order[ties], rows[ties]
-        new[1:] = (rows[1:] != rows[:-1]).any(axis=1)
-    return order, rows if new.all() else rows[new], np.cumsum(new) - 1
+def sort_distinct(columns: Floats) -> tuple[Floats, Indices]:
+    """The distinct rows in order of their first column, and each row's place among them. One column a row."""
+    first, distinct_of_row = find_distinct(columns)
+    order = columns[0][first].argsort()
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    return columns.take(first[order], axis=1), place[distinct_of_row]
 
 
-def merge(rows: Floats, counts: Floats, shares: Floats, span: Floats) -> Sample:
-    order, distinct, place = sort_rows(rows)
-    counts, shares = counts[order], shares[order]
-    if len(distinct) < len(rows):
-        counts, events = np.bincount(place, counts).astype(float), np.bincount(place, counts * shares)
-        shares = np.minimum(events / counts, 1)
-    return Sample(np.ascontiguousarray(distinct.T), counts, shares, span)
+def merge(columns: Floats, counts: Floats | None, shares: Floats, span: Floats) -> Sample:
+    distinct, place = sort_distinct(columns)
+    totals = np.bincount(place, counts).astype(float, copy=False)
+    events = np.bincount(place, shares if counts is None else counts * shares)
+    return Sample(distinct, totals, np.minimum(events / totals, 1), span)
 
 
 def as_sample(problem: Problem) -> tuple[Sample, Floats]:
@@ -101,13 +97,13 @@ def as_sample(problem: Problem) -> tuple[Sample, Floats]:
             f"{problem.X.shape[1]:,}. Smooth over a fitted linear predictor instead."
         )
     rows = dense_rows(problem.X)
-    used, counts, shares = rows, np.ones(len(rows)), problem.y
-    if problem.weight is not None:
-        used, counts, shares = (values[problem.weight > 0] for values in (rows, problem.weight, shares))
-    span = np.array([np.ptp(column) for column in used.T])
+    columns, counts, shares = np.ascontiguousarray(rows.T), problem.weight, problem.y
+    if counts is not None:
+        columns, counts, shares = (values.compress(counts > 0, -1) for values in (columns, counts, shares))
+    span = columns.max(axis=1) - columns.min(axis=1)
     if not span.all():
         raise InputError(f"Column {problem.encoding.names[span.argmin()]!r} is constant. Remove it.")
-    return merge(used, counts, shares, span), rows
+    return merge(columns, counts, shares, span), rows
 
 
 def as_points(data: Any, encoding: Encoding) -> Floats:
@@ -127,6 +123,6 @@ def as_bandwidth(bandwidth: Any, names: tuple[str, ...]) -> Floats:
         raise InputError(
             f"bandwidth must be one number, or one for each of {len(names)} columns; got {values.size}."
         )
-    if not (values > 1e-300).all():
+    if not min(values.flat) > 1e-300:
         raise InputError(f"bandwidth must be positive; got {values.min():g}.")
-    return values * np.ones(len(names))
+    return values.repeat(len(names) // values.size)

@@ -20,4 +20,14 @@ static void entropy(ptrdiff_t rows, const double *restrict q, double *restrict o
     }
 }
 
-const IntegrandKernels SIMD_TABLE(integrand_kernels) = {relative_density, entropy};
+static void logarithms(ptrdiff_t rows, const double *restrict x, double *restrict out) {
+    for (ptrdiff_t i = 0; i < rows; i++) {
+        double small = x[i] < 0.5 ? x[i] : 1 - x[i], lifted = small < 1e-300 ? 1.0 : 0.0;
+        double low = vector_log(small * (lifted * 0x1p64 + (1 - lifted))) - lifted * 64 * LN2;
+        double high = -vector_log1p(small / (1 - small));
+        out[2 * i] = x[i] < 0.5 ? low : high;
+        out[2 * i + 1] = x[i] < 0.5 ? high : low;
+    }
+}
+
+const IntegrandKernels SIMD_TABLE(integrand_kernels) = {relative_density, entropy, logarithms};

@@ -1,4 +1,4 @@
-/* What quadrature needs at each node, beside the response. */
+/* Densities and their terms, at many nodes or rows. */
 #ifndef MISLOGIT_INTEGRANDS_H
 #define MISLOGIT_INTEGRANDS_H
 
@@ -12,6 +12,9 @@ typedef struct {
 
     /* The entropy of an event with probability q, in nats. */
     void (*entropy)(ptrdiff_t rows, const double *q, double *out);
+
+    /* log(x) and then log(1 - x), for each x strictly between 0 and 1. */
+    void (*logarithms)(ptrdiff_t rows, const double *x, double *out);
 } IntegrandKernels;
 
 SIMD_DECLARE(IntegrandKernels, integrand_kernels)

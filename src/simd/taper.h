@@ -9,8 +9,12 @@
 enum { GAUSSIAN, TRICUBE, BOX };
 
 typedef struct {
-    /* Replaces each squared distance, in bandwidths, by its weight. */
-    void (*weigh)(int kernel, ptrdiff_t rows, double *values);
+    /* Each row's squared distance from the point, in bandwidths. The columns lie `pitch` apart. */
+    void (*distances)(ptrdiff_t rows, ptrdiff_t width, const double *columns, ptrdiff_t pitch, const double *point,
+                      const double *bandwidth, double *out);
+
+    /* Replaces each squared distance by its weight, which is 0 past `limit`. */
+    void (*weigh)(int kernel, double limit, ptrdiff_t rows, double *values);
 } TaperKernels;
 
 SIMD_DECLARE(TaperKernels, taper_kernels)
