@@ -8,7 +8,7 @@ nothing: a face of the best cell can always be entered through its lowest-number
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from mislogit._core.elimination cimport Elimination
@@ -191,30 +191,3 @@ cdef class CutSearch:
                 if lead[row] != 0 and self.levels.is_zero(level + 1, row):
                     sides[row] = 1 if (lead[row] > 0) == (total.above <= total.below) else -1
         return total
-
-
-def residual_costs(
-    const double[:, ::1] columns,
-    const double[::1] y,
-    const double[:, ::1] fits,
-    double tol,
-    const Py_ssize_t[::1] point_of_row,
-    Py_ssize_t n_points,
-):
-    """For each fit and point, its residuals that are >= 0 and those that are <= 0. None on overflow."""
-    cdef double[:, :, ::1] costs = np.zeros((fits.shape[0], n_points, 2))
-    cdef double residual, size, term
-    cdef bint overflow = False
-    cdef Py_ssize_t k, row, j
-    with nogil:
-        for k in range(fits.shape[0]):
-            for row in range(y.shape[0]):
-                residual, size = y[row], fabs(y[row])
-                for j in range(columns.shape[0]):
-                    term = columns[j, row] * fits[k, j]
-                    residual -= term
-                    size += fabs(term)
-                overflow |= size == INFINITY
-                costs[k, point_of_row[row], 0] += residual >= -tol * size
-                costs[k, point_of_row[row], 1] += residual <= tol * size
-    return None if overflow else np.asarray(costs)

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mislogit._types import Floats, Indices, Mask
+from mislogit._types import Floats, Mask
 
 class CutSearch:
     def __init__(
@@ -17,7 +17,3 @@ class CutSearch:
     ) -> tuple[float, list[tuple[int, ...]]]: ...
     def search_each(self, costs: Floats) -> Floats: ...
     def trace(self, costs: Floats, pivots: Sequence[int]) -> tuple[Any, Mask, Floats | None]: ...
-
-def residual_costs(
-    columns: Floats, y: Floats, fits: Floats, tol: float, point_of_row: Indices, n_points: int
-) -> Floats | None: ...

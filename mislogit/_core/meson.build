@@ -48,6 +48,7 @@ modules = [
   'quadratic',
   'quadrature',
   'replicates',
+  'residuals',
   'risk_groups',
   'roots',
   'ruud',

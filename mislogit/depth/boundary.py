@@ -79,9 +79,14 @@ class Standardized:
         return distance <= middle * (1 + 1e-9) + OUTLYING * np.median(abs(distance - middle))
 
 
+def _flat_cost(costs: Floats) -> float:
+    """Of putting every point on one side."""
+    return min(costs[:, 0].sum(), costs[:, 1].sum())
+
+
 def all_best_boundaries(points: Points, costs: Floats, effort: Effort) -> Boundaries:
     """Every cheapest hyperplane through as many points as there are predictors."""
-    flat = costs.sum(axis=0).min()
+    flat = _flat_cost(costs)
     loss, cuts = cheapest_cuts(points, costs, effort, "all", limit=flat - 1)
     normals = np.array([cut.normal for cut in cuts]).reshape(-1, points.width)
     return Boundaries(min(loss, flat), points.in_user_units(normals), True)
@@ -89,7 +94,7 @@ def all_best_boundaries(points: Points, costs: Floats, effort: Effort) -> Bounda
 
 def searched_boundaries(points: Points, costs: Floats, starts: list[Floats], effort: Effort) -> Boundaries:
     """The cheapest boundaries met on two descents from each start, given in the user's units."""
-    flat = costs.sum(axis=0).min()
+    flat = _flat_cost(costs)
     starts = [np.r_[start @ np.r_[1, points.origin[1:]], (start * points.unit)[1:]] for start in starts]
     normals, paid = LocalSearch(points, effort).descend(costs, starts * 2)
     best = normals[(paid == paid.min()) & (paid < flat)]

@@ -1,49 +1,21 @@
 """The deepest regression estimator."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mislogit._types import Floats
 from mislogit.data import as_problem
-from mislogit.data.problem import Encoding
 from mislogit.depth.effort import DEFAULT_BUDGET, Effort, check_effort
 from mislogit.depth.fit_depth import DEFAULT_TOL, measure_depths
+from mislogit.depth.linear_fit import LinearFit
 from mislogit.depth.medsweep import medsweep
 from mislogit.depth.points import Points, coefficient_names, design_columns, make_points, require_full_rank
 from mislogit.depth.tied_fits import TiedFits, deepest_lines, deepest_planes, fits_through, plane_steps
 from mislogit.errors import InputError
-from mislogit.report.frame import make_frame
-from mislogit.report.summary import Summary, format_number
+from mislogit.report.summary import Summary
 from mislogit.runtime.options import Seed, check_choice, check_flag
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LinearFit:
-    """Named coefficients that can be applied to new rows."""
-
-    coef: Floats
-    names: tuple[str, ...]
-    n_obs: int
-    exact: bool
-    _encoding: Encoding = field(kw_only=True)
-
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """One row for each coefficient."""
-        return make_frame({"term": list(self.names), "coef": self.coef}, backend)
-
-    def _linear_predictor(self, X: Any) -> Floats:
-        has_intercept = len(self.names) - len(self._encoding.names)
-        return np.asarray(
-            self._encoding.encode(X) @ self.coef[has_intercept:] + self.coef[:has_intercept].sum()
-        )
-
-    def _table(self) -> dict[str, list[str]]:
-        return {"term": list(self.names), "coef": [format_number(value) for value in self.coef]}
-
-    def _listed(self) -> str:
-        return np.array2string(self.coef, precision=4, threshold=12, separator=", ", max_line_width=10**4)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from mislogit.errors import InputError
-from mislogit.runtime.options import Seed, check_flag, make_generator
+from mislogit.runtime.options import Seed, check_flag, check_positive, make_generator
 from mislogit.runtime.progress import progress_bar
 from mislogit.runtime.threads import count_threads, parallel_map
 
@@ -93,13 +92,6 @@ def check_effort(exact: Any, budget: Any, seed: Seed, threads: int | None, progr
         count_threads(threads),
         check_flag("progress", progress),
     )
-
-
-def check_positive(name: str, value: Any) -> float:
-    """A number above zero. Infinity means no limit."""
-    if isinstance(value, Real) and not isinstance(value, bool) and float(value) > 0:
-        return float(value)
-    raise InputError(f"{name} must be a number above 0; got {value!r}.")
 
 
 def _duration(seconds: float) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mislogit._core.cut import residual_costs
 from mislogit._core.points import restore_decimals
-from mislogit._core.thresholds import cheapest_thresholds, depths_in_order, may_overflow, split_by_residual
+from mislogit._core.residuals import depths_in_order, may_overflow, residual_costs, split_by_residual
+from mislogit._core.thresholds import cheapest_thresholds
 from mislogit._types import Floats
 from mislogit.data import as_problem
 from mislogit.data.labels import order_by_label

@@ -11,8 +11,8 @@ from mislogit._types import Floats, Indices, Mask
 from mislogit.data import as_problem
 from mislogit.depth.boundary import Boundaries, Standardized, all_best_boundaries, searched_boundaries
 from mislogit.depth.cuts import exact_steps
-from mislogit.depth.deepest import LinearFit
 from mislogit.depth.effort import DEFAULT_BUDGET, Effort, check_effort
+from mislogit.depth.linear_fit import LinearFit
 from mislogit.depth.overlap import class_counts
 from mislogit.depth.points import (
     Points,
@@ -165,7 +165,9 @@ def deepest_logistic(
     require_full_rank(points, names, "deepest_logistic")
     share = Fraction(int(y.sum()), len(y)) if threshold is None else Fraction(round(1000 * threshold), 1000)
     threshold = float(share)
-    costs = class_counts(points, y) * [share.numerator, share.denominator - share.numerator]
+    costs = class_counts(points, y)
+    costs[:, 0] *= share.numerator
+    costs[:, 1] *= share.denominator - share.numerator
 
     standard = Standardized(columns[1:])
     tied = _boundaries(points, costs, standard, y, threshold, effort)

@@ -116,12 +116,11 @@ def as_law(predictors: Any) -> Law:
 def _as_columns(keep: Any, names: tuple[str, ...]) -> Indices:
     columns = []
     for item in keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]:
-        if isinstance(item, str) and item in names:
+        is_number = isinstance(item, (int, np.integer)) and not isinstance(item, bool)
+        if is_number and 0 <= item < len(names):
+            columns.append(item)
+        elif isinstance(item, str) and item in names:
             columns.append(names.index(item))
-        elif (
-            isinstance(item, (int, np.integer)) and not isinstance(item, bool) and 0 <= int(item) < len(names)
-        ):
-            columns.append(int(item))
         else:
             raise InputError(
                 f"keep must list columns by number, from 0 to {len(names) - 1:,}, or by name "

@@ -11,7 +11,7 @@ from mislogit.model.model import INTERCEPT
 from mislogit.projection.answer import Answer
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy
-from mislogit.report.summary import Summary, format_list, format_number
+from mislogit.report.summary import Summary, format_columns, format_list, format_number
 
 RELATIONS = {
     "equal": "the same as the true ones",
@@ -145,7 +145,7 @@ class Projection:
     def summary(self) -> Summary:
         """The coefficients beside the true ones, and the active sets."""
         table = self._table() | {"coef": np.where(self._nonzero, self.coef, 0)}
-        cells = {heading: [format_number(value) for value in values] for heading, values in table.items()}
+        cells = format_columns(table)
         cells["error"] = [f"{value:.0e}" if value else "0" for value in self.coef_error]
         facts = {"Response": self._response, "Method": self.method}
         if self.true_active is not None:

@@ -39,6 +39,13 @@ def check_between(name: str, value: Any, low: float, high: float) -> float:
     raise InputError(f"{name} must be a number above {low:g} and below {high:g}; got {value!r}.")
 
 
+def check_positive(name: str, value: Any) -> float:
+    """A number above zero. Infinity means no limit."""
+    if isinstance(value, (float, Real)) and not isinstance(value, bool) and float(value) > 0:
+        return float(value)
+    raise InputError(f"{name} must be a number above 0; got {value!r}.")
+
+
 def make_generator(seed: Seed) -> "np.random.Generator":
     try:
         return np.random.default_rng(seed)

@@ -36,7 +36,7 @@ class Evaluator:
     def at(self, points: Floats) -> tuple[Floats, bool]:
         """The smoother's rows for any points, and whether none was interpolated."""
         if self._seconds(points) < SECONDS_TO_SORT:
-            result, exact = self.make()(points), True
+            result, exact = self.make()(np.ascontiguousarray(points)), True
         else:
             columns, place = sort_distinct(np.ascontiguousarray(points.T))
             distinct = np.ascontiguousarray(columns.T)

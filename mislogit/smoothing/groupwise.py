@@ -18,11 +18,11 @@ from mislogit.model.least_squares import require_intercept_and_slopes, sound_mod
 from mislogit.model.model import INTERCEPT, blas_limit, chunks, make_design
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
-from mislogit.report.summary import Summary, format_list, format_number
+from mislogit.report.summary import Summary, format_columns, format_list, format_number
 from mislogit.runtime.options import check_choice
 from mislogit.runtime.threads import count_threads
 from mislogit.smoothing.beta import beta_shapes, beta_terms
-from mislogit.smoothing.local import polynomial_terms, term_names
+from mislogit.smoothing.terms import polynomial_terms, term_names
 
 FAMILIES = {
     "gaussian": "Gaussian classes with one covariance",
@@ -74,7 +74,7 @@ class GroupwiseFit:
 
     def summary(self) -> Summary:
         """The coefficients."""
-        table = {"": self.names, "coef": list(map(format_number, self.coef))}
+        table = format_columns({"": self.names, "coef": self.coef})
         note = "If the class model is wrong, these and the logistic fit's coefficients have different limits."
         return Summary(
             "Group-wise fit", {"Event": self._event, "Model": FAMILIES[self.family]}, table, [note]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from mislogit._core.neighbours import KERNELS
 from mislogit._types import Floats
 from mislogit.data import as_problem
 from mislogit.errors import InputError
-from mislogit.model.model import INTERCEPT
 from mislogit.report.lazy import lazy, read_only
 from mislogit.report.summary import Summary, format_list, format_number
 from mislogit.runtime.options import check_between, check_choice, check_count, check_flag
@@ -22,19 +20,7 @@ from mislogit.smoothing.bandwidth import local_bandwidth, make_fitter, term_unit
 from mislogit.smoothing.curve import Curve
 from mislogit.smoothing.evaluation import Smoother
 from mislogit.smoothing.sample import as_bandwidth, as_points, as_sample
-
-
-def polynomial_terms(width: int, degree: int) -> list[tuple[int, int]]:
-    """The two columns that each term multiplies. The second is -1 in a linear term."""
-    linear = [(j, -1) for j in range(width)] if degree else []
-    return linear + list(combinations_with_replacement(range(width if degree == 2 else 0), 2))
-
-
-def term_names(names: tuple[str, ...], terms: list[tuple[int, int]]) -> tuple[str, ...]:
-    labels = (
-        names[a] if b < 0 else f"{names[a]}^2" if a == b else f"{names[a]}:{names[b]}" for a, b in terms
-    )
-    return (INTERCEPT, *labels)
+from mislogit.smoothing.terms import polynomial_terms, term_names
 
 
 @dataclass(frozen=True, repr=False, eq=False)
