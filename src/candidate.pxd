@@ -1,6 +1,6 @@
 from mislogit._core.kernels cimport TileKernels
 from mislogit._core.likelihood cimport Likelihood
-from mislogit._core.panel cimport Panel
+from mislogit._core.scan_design cimport Panel
 
 # The columns of a candidate's results. STATISTIC is a chi-square, or with a finite DF the square of a t.
 cpdef enum:

@@ -12,7 +12,7 @@ from mislogit._core.dense cimport DenseDesign
 from mislogit._core.kernels cimport MAX_ROWS, Tile
 from mislogit._core.linalg cimport solve_transposed
 from mislogit._core.memory cimport borrow, new_matrix, zeros
-from mislogit._core.panel cimport Panel
+from mislogit._core.scan_design cimport Panel
 from mislogit._core.settle cimport OK, UNSETTLED
 
 cdef enum:

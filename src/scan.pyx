@@ -14,7 +14,7 @@ from mislogit._core.kernels cimport MAX_ROWS, Tile
 from mislogit._core.linalg cimport cholesky, solve_transposed
 from mislogit._core.memory cimport borrow, zeros
 from mislogit._core.newton cimport CONVERGED, Newton
-from mislogit._core.panel cimport Bordered
+from mislogit._core.scan_design cimport Bordered
 from mislogit._core.settle cimport COLLINEAR, NOT_FINITE, OK, SEPARATED, UNSETTLED, Settler
 from mislogit._core.sweep cimport Worker
 

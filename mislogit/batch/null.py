@@ -6,7 +6,7 @@ import numpy as np
 
 from mislogit._core import links, products
 from mislogit._core.linalg import cholesky_factor, inverse_factor
-from mislogit._core.panel import TILE_PITCH, TILE_ROWS
+from mislogit._core.scan_design import TILE_PITCH, TILE_ROWS
 from mislogit._types import Floats
 from mislogit.data import Problem
 from mislogit.errors import SeparationError
