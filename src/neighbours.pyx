@@ -108,7 +108,8 @@ cdef class Neighbours:
                 out[index], out[count + index] = 0, self.is_near(point)
                 while first < end:
                     size = min(BLOCK, end - first)
-                    kernels.distances(size, self.d, self.columns + first, self.n, point, self.bandwidth, block)
+                    kernels.distances(
+                        size, self.d, self.columns + first, self.n, point, self.bandwidth, block)
                     kernels.weigh(self.kernel, self.limit, size, block)
                     out[index] += tile_kernels(active_path()).dot(size, block, self.counts + first)
                     first += size
