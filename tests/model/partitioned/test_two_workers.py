@@ -19,6 +19,8 @@ BLOCKS, ROWS, COLUMNS, STORED = 18, 100_000, 30, 1000
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    # Even with no dashboard, the scheduler would listen on port 8787, which another cluster may hold.
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with Client(n_workers=2, threads_per_worker=1, memory_limit=LIMIT, silence_logs=50, **options) as started:
         yield started
 
