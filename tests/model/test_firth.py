@@ -161,9 +161,11 @@ def test_a_near_dependence_that_no_pivot_shows():
     assert result.n_iter < 50
 
 
-@pytest.mark.parametrize(("seed", "top"), [(21, -1.84751), (91, -1.14279), (110, 2.68741), (200, -4.9235)])
+@pytest.mark.parametrize(
+    ("seed", "top"), [(21, -1.84751), (91, -1.14279), (110, 2.68741), (200, -4.9235), (169, -10.75938)]
+)
 def test_several_outlying_rows_do_not_hold_the_fit_at_a_lower_maximum(seed, top):
-    """`top` is the best of hundreds of random starts. Releasing one row at a time ends 5 or more below."""
+    """`top` is the best of hundreds of random starts. Releasing one row at a time ends lower."""
     rng = np.random.default_rng([1, seed])
     p = rng.integers(1, 7)
     X = rng.standard_t(1, (rng.integers(8 + p, 60), p))
