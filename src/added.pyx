@@ -144,7 +144,7 @@ cdef class AddedColumns:
     cdef int grams(self) noexcept nogil:
         return 1 + <int>((self.q + self.k) * self.q / 14.0 / max(self.likelihood.design.gram_cost, 1))
 
-    cdef double measure(self) noexcept nogil:
+    cdef double measure(self) except? -1 nogil:
         """The statistic at `theta` for the response `y`."""
         cdef Py_ssize_t j, m, k = self.k, q = self.q
         cdef double* sums = self.likelihood.sweep.sums

@@ -1,11 +1,12 @@
 """The one Newton driver. It computes the curvature afresh only when that is cheaper than going without."""
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN, fabs, isfinite, log
 from libc.string cimport memcpy
 
 from mislogit._core.memory cimport borrow, new_matrix, new_vector, zeros
 from mislogit._core.objective cimport CURVATURE, DIAGONAL, EXPECTED, GRADIENT, ROUGH
+
+from mislogit._core.interrupt import poll
 
 # Costs of the curvature, in gradients.
 cdef double ALWAYS_REFRESH = 0.8
@@ -228,7 +229,7 @@ cdef class Newton:
         for _ in range(60):
             if self.objective.lengthy:
                 with gil:
-                    PyErr_CheckSignals()
+                    poll()
             for j in range(self.k):
                 self.trial[j] = self.point[j] + share * self.step[j]
             self.objective.evaluate(self.trial, want)

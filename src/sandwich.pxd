@@ -10,7 +10,7 @@ ctypedef struct Job:
     int power
 
 
-cdef void sum_meat(Job* job) noexcept nogil
+cdef int sum_meat(Job* job) except -1 nogil
 
 
 cdef inline double degrees_of_freedom(double second, double fourth) noexcept nogil:

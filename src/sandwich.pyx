@@ -70,13 +70,14 @@ cdef void visit_block(void* address, Worker* worker) noexcept nogil:
     (<Likelihood>job.likelihood).design.gram(&worker.block, meat, worker.sums)
 
 
-cdef void sum_meat(Job* job) noexcept nogil:
+cdef int sum_meat(Job* job) except -1 nogil:
     """Leave the meat in the sweep's sums, and after it the second and the fourth moments."""
     cdef Py_ssize_t k = (<Likelihood>job.likelihood).k
     if job.power:
         (<Likelihood>job.likelihood).design.prepare_form(<double*>job.form)
     (<Likelihood>job.likelihood).sweep.run(visit_block, job, k * k + 2 * (k + MOMENT_COLUMNS), 2 + job.power)
     mirror_upper((<Likelihood>job.likelihood).sweep.sums, k)
+    return 0
 
 
 cdef object in_unit_columns(matrix, Py_ssize_t k):

@@ -24,10 +24,10 @@ cdef class Sweep:
     cdef Py_ssize_t every
     cdef Visit visit
     cdef void* job
-    cdef Py_ssize_t length, block_rows, visits
+    cdef Py_ssize_t length, block_rows, visits, leg, legs
     cdef int members
     cdef bint light
 
-    cdef Py_ssize_t run(self, Visit visit, void* job, Py_ssize_t length, double grams) noexcept nogil
+    cdef Py_ssize_t run(self, Visit visit, void* job, Py_ssize_t length, double grams) except -1 nogil
     cdef void work(self, int member) noexcept nogil
     cdef void forget(self) noexcept nogil

@@ -6,8 +6,16 @@ from mislogit._core.kernels cimport MAX_ROWS, MOMENT_COLUMNS
 from mislogit._core.memory cimport zeros
 from mislogit._core.team cimport run_team
 
+from mislogit._core.interrupt import poll
+
 cdef double CYCLES_A_THREAD = 3e5  # a few times what it costs to start one
+cdef double CYCLES_A_LEG = 5e8  # of a long pass, between two looks for Ctrl-C
 cdef double SUMS_BYTES = 2.0 ** 29  # what threads past the second may take for their own Gram matrices
+
+
+cdef int pause() except -1 with gil:
+    poll()
+    return 0
 
 
 cdef void work_as_member(void* sweep, int member) noexcept nogil:
@@ -39,7 +47,7 @@ cdef class Sweep:
             worker.sums = worker.peaks + k
         self.sums, self.peaks = self.workers.sums, self.workers.peaks
 
-    cdef Py_ssize_t run(self, Visit visit, void* job, Py_ssize_t length, double grams) noexcept nogil:
+    cdef Py_ssize_t run(self, Visit visit, void* job, Py_ssize_t length, double grams) except -1 nogil:
         """Visit one block in `every`, and leave the workers' first `length` sums, added up, in `sums`.
 
         A visit costs about `grams` Gram matrices; at 0 it may only multiply and correlate.
@@ -51,7 +59,13 @@ cdef class Sweep:
         self.block_rows = MAX_ROWS if grams or self.every > 1 or n <= MAX_ROWS else self.design.light_rows
         self.visits = (n - 1) // (self.block_rows * self.every) + 1
         self.members = <int>max(1, min(self.threads, self.visits, cycles / CYCLES_A_THREAD))
-        run_team(work_as_member, <void*>self, self.members)
+        self.legs = <Py_ssize_t>min(self.visits // self.members, cycles / self.members / CYCLES_A_LEG) or 1
+        self.leg = 0
+        while self.leg < self.legs:
+            if 2 * cycles > CYCLES_A_LEG:
+                pause()
+            run_team(work_as_member, <void*>self, self.members)
+            self.leg += 1
         for member in range(1, self.members):
             self.design.kernels.add(length, 1, self.workers[member].sums, self.sums)
             for j in range(self.design.k):
@@ -63,8 +77,10 @@ cdef class Sweep:
         # Fixed shares, so that a repeated run adds in the same order.
         cdef Worker* worker = self.workers + member
         cdef Py_ssize_t index, start
-        memset(worker.sums, 0, self.length * sizeof(double))
-        for index in range(self.visits * member // self.members, self.visits * (member + 1) // self.members):
+        cdef Py_ssize_t part = member * self.legs + self.leg, parts = self.members * self.legs
+        if self.leg == 0:
+            memset(worker.sums, 0, self.length * sizeof(double))
+        for index in range(self.visits * part // parts, self.visits * (part + 1) // parts):
             start = index * self.block_rows * self.every
             self.design.load(&worker.block, start, min(self.block_rows, self.design.n - start), self.light)
             self.visit(self.job, worker)

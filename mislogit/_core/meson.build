@@ -24,6 +24,7 @@ modules = [
   'hat_blocks',
   'inputs',
   'integrands',
+  'interrupt',
   'lasso',
   'leftout',
   'likelihood',

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from mislogit._core.interrupt import poll
 from mislogit.errors import InputError
 from mislogit.runtime.options import Seed, check_flag, check_positive, make_generator
 from mislogit.runtime.progress import progress_bar
@@ -17,10 +18,6 @@ STEPS_PER_THREAD = 1e5  # less work than this does not repay starting a thread
 STEPS_FOR_A_BAR = 5e7
 
 Report: TypeAlias = Callable[[float], object]
-
-
-class _AbandonedError(Exception):
-    """Ends a thread whose caller has left."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,35 +48,20 @@ class Effort:
         self, work: Callable[[Any, Report], Any], items: Sequence[Any], steps: float, label: str
     ) -> list[Any]:
         """`work(item, report)` for each item. `report(steps)` moves the bar, and raises after a failure."""
-        failures: list[BaseException] = []
         shown = self.progress and steps >= STEPS_FOR_A_BAR
         with progress_bar(1000, label if shown else None) as advance:
             done = [0.0, 0]
 
             def report(taken: float) -> None:
-                if failures:
-                    raise _AbandonedError
+                poll()
                 done[0] += taken
                 reached, before = min(int(1000 * done[0] / steps), 1000), int(done[1])
                 done[1] = reached
                 advance(reached - before)
 
-            def guarded(item: Any) -> Any:
-                try:
-                    return work(item, report)
-                except _AbandonedError:
-                    return None
-                except BaseException as failure:
-                    failures.append(failure)
-                    raise
-
             if min(len(items), self.team_size(steps)) == 1:
                 return [work(item, report) for item in items]
-            try:
-                return parallel_map(guarded, items, self.team_size(steps))
-            except BaseException as failure:
-                failures.append(failure)
-                raise
+            return parallel_map(lambda item: work(item, report), items, self.team_size(steps))
 
 
 def check_effort(exact: Any, budget: Any, seed: Seed, threads: int | None, progress: Any) -> Effort:

@@ -6,9 +6,11 @@ No thread outlives the call that started it, because pools and OpenMP hang after
 import os
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any, TypeVar
 
+from mislogit._core.interrupt import poll, watched
 from mislogit.runtime.options import check_count
 from mislogit.runtime.progress import progress_bar
 
@@ -83,17 +85,20 @@ if hasattr(os, "register_at_fork"):
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int, label: str | None = None
 ) -> list[Result]:
-    """`function` of each item, in order. Ctrl-C or an error stops it once the running items end.
+    """`function` of each item, in order. After Ctrl-C or an error, running items end at their next `poll`.
 
     `function` should spend its time in a kernel that releases the GIL. `label` names the progress bar.
     """
     results: list[Any] = [None] * len(items)
     waiting = list(reversed(range(len(items))))
     failures: list[BaseException] = []
+    chain = (*watched.get(), failures)
 
     def work(advance: Callable[[int], object]) -> None:
+        token = watched.set(chain)
         try:
-            while not failures:
+            while True:
+                poll()
                 try:
                     index = waiting.pop()
                 except IndexError:
@@ -102,16 +107,41 @@ def parallel_map(
                 advance(1)
         except BaseException as failure:
             failures.append(failure)
+        finally:
+            watched.reset(token)
 
     with progress_bar(len(items), label) as advance:
-        helpers = [
-            threading.Thread(target=work, args=(advance,)) for _ in range(min(threads, len(items)) - 1)
-        ]
-        for helper in helpers:
-            helper.start()
-        work(advance)
-        for helper in helpers:
-            helper.join()
+        _run_on_threads(partial(work, advance), min(threads, len(items)), failures)
     if failures:
-        raise failures[0]
+        try:
+            raise failures[0]
+        finally:
+            failures.clear()  # or a cycle through the traceback would keep the call's arrays alive
     return results
+
+
+def _run_on_threads(work: Callable[[], None], count: int, failures: list[BaseException]) -> None:
+    """The caller is one of them, and waits for the rest even if it is interrupted."""
+    helpers: list[tuple[threading.Thread, threading.Event]] = []
+
+    def assist(done: threading.Event) -> None:
+        try:
+            work()
+        finally:
+            done.set()
+
+    try:
+        with suppress(RuntimeError):  # under a cap on threads or memory, fewer do the work
+            for _ in range(count - 1):
+                helpers.append((threading.Thread(target=assist, args=[done := threading.Event()]), done))
+                helpers[-1][0].start()
+        work()
+        # Before Python 3.13, an interrupted `join` takes a running thread to have ended.
+        for helper, done in helpers:
+            if helper.ident:
+                done.wait()
+    except BaseException as failure:
+        failures.append(failure)
+    for helper, _ in helpers:
+        if helper.is_alive():
+            helper.join()

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mislogit._core.interrupt import poll
 from mislogit._core.lasso import Solver
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices, Mask
@@ -143,7 +144,7 @@ class Lasso:
         l1, l2 = penalty.l1_ratio * factors * unit, (1 - penalty.l1_ratio) * factors * unit * unit
         solver = Solver(
             copy.columns, problem.y, self.weight, problem.offset, l1, l2, slack,
-            problem.intercept, self.job.threads, self.job.poll,
+            problem.intercept, self.job.threads, poll,
         )  # fmt: skip
         solver.coef[:] = self.coef * copy.scale
         solver.intercept = self.intercept + (self.coef * copy.centre).sum()

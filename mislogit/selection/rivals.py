@@ -8,6 +8,7 @@ from math import log
 
 import numpy as np
 
+from mislogit._core.interrupt import poll
 from mislogit._types import Floats, Indices
 from mislogit.data import Problem
 from mislogit.selection.columns import dense_columns, measure
@@ -36,7 +37,7 @@ def find_rivals(lasso: Lasso, column: int, job: Job) -> list[int]:
         len(rivals) < MOST_RIVALS
         and (left := (weight * residual**2).sum()) > (1e-6 * moments.spread[column]) ** 2
     ):
-        job.poll()
+        poll()
         match = np.abs(measure(problem, weight, weight * residual, job.threads).gradient) / spread
         best = int(match.argmax())
         if match[best] ** 2 < 1e-9 * left:

@@ -10,6 +10,7 @@ from math import log
 
 import numpy as np
 
+from mislogit._core.interrupt import poll
 from mislogit._types import Floats, Indices
 from mislogit.selection.chain import Chain, Dependent, Refit
 from mislogit.selection.lasso import Lasso
@@ -94,7 +95,7 @@ class Search:
 
     def _visit(self, chain: Chain, size: int, always: bool = False) -> Refit:
         """Refit a prefix, and score it if it might win or if `always`."""
-        self.lasso.job.poll()
+        poll()
         model = frozenset(chain.columns[len(self.forced) :][:size].tolist())
         if model in self.scores or (model in self.refits and not always):
             return self.refits[model]

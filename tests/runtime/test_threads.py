@@ -1,7 +1,10 @@
+import contextlib
 import multiprocessing
+import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,7 +14,11 @@ from simulate import logistic_data, one_hot_data
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import mislogit as ml
-from mislogit._core import simd
+from mislogit._core import products, simd
+from mislogit._core.interrupt import Abandoned, poll, watched
+from mislogit._core.scaling import Scaling
+from mislogit._core.sweep import Sweep
+from mislogit.model.model import make_design
 from mislogit.runtime.threads import parallel_map, serial_blas
 
 WORKLOADS = {
@@ -87,3 +94,57 @@ def test_importing_loads_nothing_heavy():
     code = "import sys, mislogit; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True)
     assert not heavy & set(loaded.stdout.split())
+
+
+def test_the_caller_does_the_work_if_no_thread_can_start(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert parallel_map(abs, range(0, -9, -1), 3) == list(range(9))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a timer signal")
+@pytest.mark.parametrize("nested", [False, True])
+def test_an_interrupt_ends_the_threads_that_the_caller_waits_for(nested):
+    started, ended = threading.Event(), []
+
+    def endless(_):
+        started.set()
+        with contextlib.suppress(Abandoned):
+            for _ in range(20_000):
+                poll()
+                time.sleep(0.001)
+            return
+        ended.append(True)
+
+    def work(item):
+        if threading.current_thread() is threading.main_thread():
+            started.wait()
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+        elif nested:
+            parallel_map(endless, [item], 1)
+        else:
+            endless(item)
+
+    before, handler = set(threading.enumerate()), signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            parallel_map(work, range(2), 2)
+    finally:
+        signal.signal(signal.SIGALRM, handler)
+    assert ended == [True]
+    assert set(threading.enumerate()) <= before
+
+
+def test_a_long_pass_goes_in_legs_and_can_be_abandoned():
+    X = np.random.default_rng(0).integers(-2, 3, (36_001, 900), np.int8)
+    design = make_design(X, scaling=Scaling(False, None, np.zeros(900), np.ones(900)))
+    gram = products.gram(Sweep(design, 2), np.ones(len(X)))
+    assert np.array_equal(gram[:2], X[:, :2].T.astype(np.float32) @ X)
+    token = watched.set(([KeyboardInterrupt()],))
+    try:
+        with pytest.raises(Abandoned):
+            products.gram(Sweep(design, 2), np.ones(len(X)))
+    finally:
+        watched.reset(token)

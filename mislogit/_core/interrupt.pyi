@@ -1,0 +1,7 @@
+from contextvars import ContextVar
+
+watched: ContextVar[tuple[list[BaseException], ...]]
+
+class Abandoned(BaseException): ...
+
+def poll() -> None: ...
