@@ -4,15 +4,18 @@ from functools import partial
 
 import harness
 import numpy as np
-from grids.model import SIZES, after_fit, after_statsmodels
+from grids.model import after_fit, after_statsmodels
 from r_peer import RPeer
 
+TALL = (300, 6), (2_000, 20), (20_000, 20)
 RESAMPLED = (300, 6), (1_000, 10), (10_000, 10)
 # Fewer dummies would be one factor, and so a saturated model.
 TESTED = (300, 9), (2_000, 12), (20_000, 12)
 SIMULATED = (300, 9), (600, 9), (6_000, 9)
 RESAMPLES, PEER_RESAMPLES = 199, 10
 DRAWS = 2_000
+# A variant reads its data as the main call does, so it meets only the two kinds of design.
+VARIANT_INPUTS = "array", "sparse"
 
 
 def ours(name, read, *args, cov=None, **options):
@@ -168,6 +171,7 @@ def by_chi2(kind, sizes, peer):
         sizes,
         ours("specification_test", statistic, kind, reference="chi2"),
         {"NumPy": after_numpy(peer)},
+        inputs=harness.Grid.inputs if kind == "information" else VARIANT_INPUTS,
         tolerance=0.05,
     )
 
@@ -178,6 +182,7 @@ def bootstrap(kind, resample, peers):
         RESAMPLED,
         ours("bootstrap", lambda result: result.se, RESAMPLES, kind=kind, seed=0),
         {f"R fastglm loop, scaled from {PEER_RESAMPLES}": fastglm_bootstrap(resample)} | peers,
+        inputs=harness.Grid.inputs if kind == "pairs" else VARIANT_INPUTS,
         tolerance=0.5,
         error=typical_ratio,
     )
@@ -188,13 +193,13 @@ LOOP, SHARE = f"NumPy loop, scaled from {PEER_RESAMPLES}", RESAMPLES / PEER_RESA
 RACES = [
     Grid(
         "marginal_effects",
-        SIZES,
+        TALL,
         ours("marginal_effects", lambda result: result.effect, cov="robust"),
         {"statsmodels": after_statsmodels(statsmodels_effects, cov_type="HC0")},
     ),
     Grid(
         "influence",
-        SIZES,
+        TALL,
         ours("influence", lambda result: result.cooks_distance),
         {"statsmodels": after_statsmodels(statsmodels_distances)},
         tolerance=1e-3,
@@ -223,6 +228,7 @@ RACES = [
         SIMULATED,
         ours("specification_test", statistic, n_resamples=RESAMPLES, seed=0),
         {LOOP: scaled(after_numpy(simulated_statistics), SHARE)},
+        inputs=VARIANT_INPUTS,
         tolerance=0.05,
     ),
     Grid(

@@ -1,7 +1,8 @@
 """Fits for many predictors, FLIC and FLAC. Every time includes the fit."""
 
 import numpy as np
-from grids.model import SIZES, after_fit
+from grids.checks import TALL, VARIANT_INPUTS
+from grids.model import after_fit
 from harness import Grid
 from r_peer import RPeer
 from races import fit as fits
@@ -105,7 +106,9 @@ def firthmodels_corrected(data, method):
         weight = expit(Z @ coef) * expit(-Z @ coef)
         leverage = weight * np.vecdot(Z @ np.linalg.inv(Z.T * weight @ Z), Z)
         both = np.c_[np.r_[Z, Z], np.repeat([0, 1], len(y))]
-        return newton(both, np.r_[y, 0 * y + 0.5], np.r_[0 * y + 1, leverage], np.r_[coef, 0])[:-1]
+        return newton(
+            both, np.r_[y, 0 * y + 0.5], np.r_[0 * y + 1, leverage], np.r_[coef, -np.mean(Z @ coef)]
+        )[:-1]
 
     return flic if method == "flic" else flac
 
@@ -127,7 +130,7 @@ FASTGLM_MDYPL = RPeer(
 def corrected(method, peers):
     return Grid(
         f'fit(method="{method}")',
-        SIZES,
+        TALL,
         after_fit(lambda fit, data: (fit.se, fit.coef)[1], method=method),
         {"firthmodels and NumPy": lambda data: firthmodels_corrected(data, method)} | peers,
         tolerance=1e-3,
@@ -148,9 +151,9 @@ RACES = [
         after_fit(lambda fit, data: fit.coef, method="mdypl", cov=None),
         {
             "NumPy": lambda data: numpy_fit(shrunken(data)),
-            "glum": lambda data: fits.glum(shrunken(data)),
             "R fastglm": FASTGLM_MDYPL,
         },
+        inputs=VARIANT_INPUTS,
     ),
     Grid(
         'fit(method="mdypl") and its p-values',
@@ -158,7 +161,14 @@ RACES = [
         after_fit(unscaled_slopes, method="mdypl"),
         {"NumPy": numpy_mdypl},
     ),
-    Grid("highdim_correct", CROWDED, our_correction, {"NumPy": numpy_correction}, with_separation),
+    Grid(
+        "highdim_correct",
+        CROWDED,
+        our_correction,
+        {"NumPy": numpy_correction},
+        with_separation,
+        VARIANT_INPUTS,
+    ),
     corrected("flic", {"R fastglm": FASTGLM_FLIC}),
     corrected("flac", {}),
 ]
