@@ -12,7 +12,8 @@ import mislogit as ml
 
 
 def check_files(source):
-    files = {str(file) for file in metadata.files("mislogit") if ".dist-info" not in file.parts[0]}
+    # Bytecode that the installer wrote has no hash.
+    files = {str(file) for file in metadata.files("mislogit") if file.hash and "-info" not in file.parts[0]}
     compiled = {file for file in files if file.endswith(tuple(EXTENSION_SUFFIXES))}
     modules = {Path(file).name.partition(".")[0] for file in compiled}
     assert modules == {"cython_support", *(file.stem for file in source.glob("src/*.pyx"))}
