@@ -57,6 +57,7 @@ def _leave_out(
     """The first of these rows, then the first two, and so on, where leaving them out moves the estimate."""
     problem, weight, saturated = model.problem, model.weights.copy(), 0.0
     refitter = make_refitter(model, estimate)
+    rest = replace(model, problem=replace(problem, weight=weight)).likelihood()  # reads `weight` in place
     for count, row in enumerate(rows, 1):
         removed, y = weight[row] * share[row], problem.y[row]
         weight[row] -= removed
@@ -64,14 +65,13 @@ def _leave_out(
         (theta,), (status,) = refitter.run(weights=weight[None])
         if status not in (FINITE, SEPARATED):
             break
+        if (move := float(np.linalg.norm(estimate.factor @ (theta - estimate.theta)))) < LEAST_MOVE:
+            continue
         # The likelihood ratio for giving each of these rows a coefficient of its own.
-        rest = replace(model, problem=replace(problem, weight=weight)).likelihood().at(theta)[0]
-        gain = max(0.0, rest + saturated - estimate.loglik)
+        gain = max(0.0, rest.at(theta)[0] + saturated - estimate.loglik)
         if problem.sampling is not None:
             gain /= max(1, problem.sampling[rows[:count]].mean())
-        move = float(np.linalg.norm(estimate.factor @ (theta - estimate.theta)))
-        if move >= LEAST_MOVE:
-            yield Outliers(rows[:count], move, _bonferroni(model, theta, pool, count, gain))
+        yield Outliers(rows[:count], move, _bonferroni(model, theta, pool, count, gain))
 
 
 def _candidates(influence: Influence, share: Floats, k: int, total: float) -> Iterator[tuple[Indices, float]]:
