@@ -17,6 +17,7 @@ from mislogit._core.settle cimport OK, UNSETTLED
 
 cdef enum:
     BAND = 8  # candidates in a tile, which stays in the first cache beside the null model's columns
+    TURNED = 32  # of a row-major block, the candidates that are read at a time
     PITCH = MAX_ROWS + 8
 
 cdef double LEAST_RESIDUAL = 1e-4  # as a share of the square: with less, their difference loses digits
@@ -51,7 +52,7 @@ cdef class Filter:
             raise ValueError("the block has other rows")
         self.count, self.covariates = block.scaling.slopes, self.panel.k - 1
         self.centres, self.squares = zeros(self.owner, self.count), zeros(self.owner, self.count)
-        self.peaks, self.values = zeros(self.owner, self.count), zeros(self.owner, BAND * PITCH)
+        self.peaks, self.values = zeros(self.owner, self.count), zeros(self.owner, TURNED * PITCH)
         self.products = zeros(self.owner, self.panel.k * self.count)
         self.weighted = zeros(self.owner, self.covariates * PITCH)
         if null.intercept:  # deviations from the first row lose nothing to a large mean
@@ -60,7 +61,7 @@ cdef class Filter:
 
     cdef void add_rows(self, Py_ssize_t start, const double* information, const double* score) noexcept nogil:
         cdef Tile z = self.panel.tile(start)
-        cdef Py_ssize_t i, j, first = 0
+        cdef Py_ssize_t i, j, first = 0, width = TURNED if self.block.row_major else BAND
         cdef double* weighted
         cdef const double* column
         for j in range(z.columns):
@@ -68,9 +69,9 @@ cdef class Filter:
             for i in range(z.rows):
                 weighted[i] = information[i] * column[i]
         while first < self.count:
-            self.add_tile(start, Tile(self.values, z.rows, min(BAND, self.count - first), PITCH, 0), first,
+            self.add_tile(start, Tile(self.values, z.rows, min(width, self.count - first), PITCH, 0), first,
                           information, score)
-            first += BAND
+            first += width
 
     cdef void add_tile(self, Py_ssize_t start, Tile x, Py_ssize_t first, const double* information,
                        const double* score) noexcept nogil:
@@ -89,11 +90,16 @@ cdef class Filter:
             memset(column + rows, 0, (x.rows - rows) * sizeof(double))
             if self.code == self.code and holds(column, rows, self.code - self.centres[first + j]):
                 self.squares[first + j] = NAN
-        self.panel.kernels.survey(&x, information, self.squares + first, self.peaks + first)
-        for j in range(self.covariates + 1):
-            self.panel.kernels.correlate(
-                &x, self.weighted + j * PITCH if j < self.covariates else score,
-                self.products + j * self.count + first)
+        cdef Tile band = x
+        cdef Py_ssize_t last = first + x.columns
+        while first < last:
+            band.columns = min(BAND, last - first)
+            self.panel.kernels.survey(&band, information, self.squares + first, self.peaks + first)
+            for j in range(self.covariates + 1):
+                self.panel.kernels.correlate(
+                    &band, self.weighted + j * PITCH if j < self.covariates else score,
+                    self.products + j * self.count + first)
+            band.values, first = band.values + BAND * PITCH, first + BAND
 
 
 def filter_complete(null, DenseDesign block not None, double code, bint linear):

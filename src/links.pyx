@@ -7,11 +7,12 @@ from mislogit._core.simd cimport active_path
 LINKS = ("logit", "probit", "cloglog", "cauchit")
 
 
-def probability(str link, eta):
-    """The probability of an event at each linear predictor."""
+def probability(str link, eta, result=None):
+    """The probability of an event at each linear predictor. `result` is another vector to write them in."""
     cdef Py_ssize_t n = len(eta)
     cdef int code = LINKS.index(link)
-    result = new_vector(NULL, n)
+    if result is None:
+        result = new_vector(NULL, n)
     cdef const double* given = borrow(eta, n)
     cdef double* out = borrow(result, n)
     with nogil:

@@ -1,6 +1,6 @@
 """The means and spreads of the columns, and the standardised copy that the Lasso works on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -59,11 +59,10 @@ def _compressed(X: Matrix) -> tuple[Floats, Indices, Indices, bool]:
     return X.data, X.indices, X.indptr.astype(X.indices.dtype, copy=False), X.format == "csr"
 
 
-def densified(problem: Problem) -> Problem:
-    X = problem.X
+def densified(X: Matrix) -> Matrix:
     if isinstance(X, np.ndarray) or X.nnz < DENSE_ENOUGH * X.shape[0] * X.shape[1]:
-        return problem
-    return replace(problem, X=X.toarray())
+        return X
+    return X.toarray()
 
 
 def normalised_weight(problem: Problem) -> Floats:

@@ -1,5 +1,6 @@
 """One Lasso problem: from a validated `Problem` to fits on the scale of the user's columns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,9 @@ class Lasso:
     def __init__(self, problem: Problem, penalty: Penalty, job: Job, rough: bool = False) -> None:
         if not problem.X.shape[1]:
             raise InputError("There are no predictors to choose from. Pass at least one column.")
-        self.problem, self.penalty, self.job = (problem := densified(problem)), penalty, job
+        if (X := densified(problem.X)) is not problem.X:
+            problem = replace(problem, X=X)
+        self.problem, self.penalty, self.job = problem, penalty, job
         self.weight = normalised_weight(problem)
         self.coef, self.intercept = np.zeros(problem.X.shape[1]), 0.0
         eta = np.zeros(len(problem.y)) if problem.offset is None else problem.offset

@@ -11,9 +11,10 @@ from mislogit._core.links import probability
 from mislogit._types import Floats, Indices, Matrix
 from mislogit.data import Encoding, Problem, as_offset
 from mislogit.model.prediction import require_offset
+from mislogit.selection.columns import densified
 
 CELLS_AT_ONCE = 1 << 20
-PREDICTIONS_AT_ONCE = 1 << 15  # so that they stay in the cache
+PREDICTIONS_AT_ONCE = 15_000  # so that they stay in the cache
 
 
 class Step(NamedTuple):
@@ -77,9 +78,11 @@ class Steps:
         columns = used.nonzero()[0]
         slopes = np.zeros((len(columns), len(self)))
         slopes[used.cumsum()[self.columns] - 1, self.owners] = self.coef
-        if not isinstance(X, np.ndarray):
+        if not isinstance(X := densified(X), np.ndarray):
             X, rows = (X if rows is None else X[rows])[:, columns].tocsr(), None
-        step = max(min(PREDICTIONS_AT_ONCE // len(self), CELLS_AT_ONCE // (len(columns) + 1)), 16)
+            step = CELLS_AT_ONCE // len(self)  # each slice of a sparse matrix has a high fixed cost
+        else:
+            step = max(min(PREDICTIONS_AT_ONCE // len(self), CELLS_AT_ONCE // (len(columns) + 1)), 64)
         for start in range(0, X.shape[0] if rows is None else len(rows), step):
             part = slice(start, start + step)
             if X.shape[1] == len(columns):
@@ -142,7 +145,7 @@ class Predictor:
         for rows, eta in fits.linear_predictors(X):
             if offset is not None:
                 eta += offset[rows, None]
-            result[rows] = probability("logit", eta.ravel()).reshape(eta.shape)
+            probability("logit", eta.ravel(), result[rows].ravel())
         return result
 
 
