@@ -27,6 +27,11 @@ def any_answer(answer, reference, data):
     return 0
 
 
+def to_the_minimum(answer, reference, data):
+    """cv.glmnet clips probabilities at 1e-5, which lowers its curve where the fits are far too close."""
+    return np.abs(answer - reference[: len(answer)])[: reference.argmin() + 1].max()
+
+
 def our_predictions(data):
     import mislogit as ml
 
@@ -92,7 +97,15 @@ RACES = [
         inputs=("array",),
     ),
     path_grid("LassoPath.predict", TALL, our_predictions, {"NumPy": numpy_predictions}, deep),
-    Grid("lasso_cv", REPEATED, paths.our_cv, {"R glmnet": paths.CV_GLMNET}, shallow, tolerance=0.02),
+    Grid(
+        "lasso_cv",
+        REPEATED,
+        paths.our_cv,
+        {"R glmnet": paths.CV_GLMNET},
+        shallow,
+        tolerance=0.02,
+        error=to_the_minimum,
+    ),
     Grid("select", MIXED, paths.our_select, {"abess": paths.abess}, error=any_answer),
     Grid(
         'select(order="wald", penalty="hgbicp")',

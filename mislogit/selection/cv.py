@@ -22,6 +22,7 @@ from mislogit.selection.refit import row_losses
 
 MOST_FOLDS = 10_000
 MEASURES = ("deviance", "brier", "error", "auc")
+THREADED_CELLS = 10_000
 RANKED_AT_ONCE = 1 << 22
 
 
@@ -189,7 +190,8 @@ def cross_validate(lasso: Lasso, grid: Grid, folds: Folds, measure: str, max_non
         steps = Lasso(training, lasso.penalty, job, rough=True).fit(rising[::-1].copy(), copy)
         return held_out.weight.sum(), _score(measure, steps, held_out)
 
-    sizes, scores = zip(*run_jobs(score, range(folds.count), lasso.job, "folds"), strict=True)
+    job = lasso.job.alone_if(lasso.problem.X.size < THREADED_CELLS)
+    sizes, scores = zip(*run_jobs(score, range(folds.count), job, "folds"), strict=True)
     values = np.array(scores)[:, ::-1][:, place]
     curve = np.average(values, axis=0, weights=sizes)
     se = np.sqrt(np.average((values - curve) ** 2, axis=0, weights=sizes) / (folds.count - 1))

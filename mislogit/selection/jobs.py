@@ -1,7 +1,7 @@
 """Running several long paths at once, on a share of the threads each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from mislogit.runtime.options import check_flag
@@ -21,6 +21,10 @@ class Job:
     @classmethod
     def check(cls, threads: int | None, progress: bool, label: str) -> "Job":
         return cls(count_threads(threads), label if check_flag("progress", progress) else None)
+
+    def alone_if(self, small: bool) -> "Job":
+        """Small items spend their time in Python, where more threads would only queue for its lock."""
+        return replace(self, threads=1) if small else self
 
 
 def run_jobs(

@@ -44,6 +44,7 @@ class Search:
         self.max_size = min(max_size, self.room)
         self.refits: dict[Support, Refit] = {}
         self.scores: dict[Support, float] = {}
+        self.searched: set[bytes] = set()
         self.floor = 0.0  # no candidate has a smaller deviance
         # Some k of p columns separate up to (n p)^k labellings of n rows. A column that separates pays
         # for that chance, whatever the criterion asks of the others.
@@ -67,8 +68,12 @@ class Search:
     def order_by_wald(self, orderings: list[Ordering]) -> None:
         """Reorder in place. Wald statistics need a maximum, so from the first support without one on,
         the Lasso's order stands."""
+        ranked: dict[Support, Indices] = {}  # neighbouring lambdas often share a support
         for ordering in orderings:
             while size := min(len(ordering.columns), MOST_FOR_WALD, self.room):
+                if (support := frozenset(ordering.columns[:size].tolist())) in ranked:
+                    ordering.columns[:size] = ranked[support]
+                    break
                 chain = self._chain(ordering, size)
                 try:
                     refit = chain.refit(size)
@@ -76,7 +81,7 @@ class Search:
                         return
                     if not refit.diverging:
                         ranks = np.argsort(-chain.wald_statistics(), kind="stable")
-                        ordering.columns[:size] = ordering.columns[ranks]
+                        ordering.columns[:size] = ranked[support] = ordering.columns[ranks]
                     break
                 except Dependent as dependent:
                     ordering.columns = ordering.columns[~np.isin(ordering.columns, dependent.columns)]
@@ -124,8 +129,11 @@ class Search:
     def run(self, ordering: Ordering) -> None:
         """Search the prefixes of one ordering, which loses any column that earlier ones explain."""
         while size := min(len(ordering.columns), self._longest(self.floor)):
+            if (prefixes := ordering.columns[:size].tobytes()) in self.searched:
+                return
             try:
-                return self._narrow(self._chain(ordering, size), size)
+                self._narrow(self._chain(ordering, size), size)
+                return self.searched.add(prefixes)
             except Dependent as dependent:
                 ordering.columns = ordering.columns[~np.isin(ordering.columns, dependent.columns)]
 

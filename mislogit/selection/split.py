@@ -29,6 +29,7 @@ UNSCREENED = 30  # so few columns are all tested, if the events allow
 STRIDE = 0.95
 MOST_SPLITS = 10_000
 LEAST_EVENTS = 4
+THREADED_CELLS = 100_000
 SUMMARY_ROWS = 30
 
 
@@ -173,6 +174,7 @@ def split_pvalues(
     if max_size is not None:
         most = check_count("max_size", max_size)
     kept = check_keep(problem, keep)
+    job = job.alone_if(problem.X.size < THREADED_CELLS)
     whole = screening_lasso(problem, kept, job, rough=True)
     problem = whole.problem
     if tamed := tame(whole):
