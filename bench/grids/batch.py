@@ -120,12 +120,18 @@ def our_fits(data, stacked=False, **options):
     return call
 
 
-def fastglm_fits(options=""):
-    call = f"""sapply(seq_len(ncol(Y) %/% {SHARE}), function(j) {{
-        fit <- fastglm(Z, Y[, j], family = binomial(), method = 2{options})
+# Firth's estimate where the errors show separation, as ours.
+FASTGLM_FITS = RPeer(
+    "fastglm",
+    f"""sapply(seq_len(ncol(Y) %/% {SHARE}), function(j) {{
+        fit <- fastglm(Z, Y[, j], family = binomial(), method = 2)
+        if (!isTRUE(all(fit$se[-1] * spread < 30)))
+            fit <- fastglm(Z, Y[, j], family = binomial(), method = 2, firth = TRUE)
         rbind(fit$coefficients, fit$se)
-    }})"""
-    return RPeer("fastglm", call, "Z <- cbind(1, X)", SHARE)
+    }})""",
+    "Z <- cbind(1, X); spread <- apply(X, 2, sd)",
+    SHARE,
+)
 
 
 def coefficients_only(answer, reference, data):
@@ -147,7 +153,7 @@ scan_grid = partial(
     error=in_standard_errors,
 )
 many_grid = partial(Grid, sizes=DESIGNS, prepare=with_responses, tolerance=0.02, error=coefficients_only)
-MANY_PEERS = {FASTGLM: fastglm_fits(), f"R fastglm Firth {LOOP}": fastglm_fits(FIRTH)}
+MANY_PEERS = {FASTGLM: FASTGLM_FITS}
 
 RACES = [
     scan_grid(
