@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from grids.model import predictors
 from harness import Grid
+from inputs import INPUTS
 from r_peer import RPeer
 from races import selection as paths
 
@@ -14,6 +15,8 @@ TALL = (200, 10), (2_000, 30), (20_000, 30)
 MIXED = (200, 10), (300, 300), (3_000, 300)
 REPEATED = (200, 10), (200, 200), (200, 2_000)
 SPLITS_DONE = 5
+# A peer's user would wait many seconds for formulaic to build 10,000 columns.
+NO_FORMULA = tuple(name for name in INPUTS if name != "formula")
 
 
 def with_lambdas(data, min_ratio):
@@ -86,7 +89,7 @@ deep, shallow = partial(with_lambdas, min_ratio=0.001), partial(with_lambdas, mi
 path_grid = partial(Grid, tolerance=0.01)
 
 RACES = [
-    path_grid("lasso_path, wide", WIDE, paths.ours, paths.PEERS, shallow),
+    path_grid("lasso_path, wide", WIDE, paths.ours, paths.PEERS, shallow, NO_FORMULA),
     path_grid("lasso_path, tall", TALL, paths.ours, paths.PEERS, deep),
     path_grid(
         "lasso_path(l1_ratio=0.5)",

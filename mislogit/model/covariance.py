@@ -1,12 +1,16 @@
 """Covariances: the inverse information, and sandwiches (Hjort 1990; MacKinnon and White 1985)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from mislogit._core import products
 from mislogit._core.likelihood import Likelihood
 from mislogit._core.linalg import cholesky_factor, inverse_factor
+from mislogit._core.objective import Objective
 from mislogit._core.sandwich import sandwich_meat
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats, Mask
@@ -92,7 +96,7 @@ class Covariance:
         return np.vecdot(blind, blind) > BLIND_SHARE * np.vecdot(half, half)
 
 
-def model_covariance(model: Model, likelihood: Likelihood, estimate: Estimate) -> Covariance:
+def model_covariance(model: Model, likelihood: Objective, estimate: Estimate) -> Covariance:
     """The inverse of the expected information, which under the logit is also the observed."""
     factor = estimate.factor
     if model.link != "logit" and not model.firth:
@@ -101,14 +105,29 @@ def model_covariance(model: Model, likelihood: Likelihood, estimate: Estimate) -
 
 
 def sandwich_covariance(model: Model, likelihood: Likelihood, estimate: Estimate, kind: str) -> Covariance:
+    return assemble_sandwich(model, estimate, kind, partial(sum_meat, model, likelihood))
+
+
+def sum_meat(
+    model: Model,
+    likelihood: Likelihood,
+    theta: Floats,
+    root: Floats,
+    power: int,
+    mixing: Floats | None,
+    apart: bool = False,
+) -> tuple[Floats, Any]:
+    """The meat, and with `mixing` the degrees of freedom or, if `apart`, the two sums that they come from."""
+    adjustment = firth_adjustment(model, theta, root) if model.firth else None
+    return sandwich_meat(likelihood, theta, root, power, model.problem.sampling, mixing, adjustment, apart)
+
+
+def assemble_sandwich(model: Model, estimate: Estimate, kind: str, add_up: Callable[..., Any]) -> Covariance:
     """The bread is the observed information, since the expected one assumes the model."""
     root = inverse_factor(estimate.factor, model.threads)
     mixing = root.dot(estimate.scaling.to_user(root).T) if kind == "robust" else None
-    adjustment = firth_adjustment(model, estimate.theta, root) if model.firth else None
     power = LEVERAGE_POWERS[robust_kind(model.link) if kind == "robust" else kind]
-    meat, df = sandwich_meat(
-        likelihood, estimate.theta, root, power, model.problem.sampling, mixing, adjustment
-    )
+    meat, df = add_up(estimate.theta, root, power, mixing)
     if kind == "hc1":
         meat *= small_sample_factor(estimate)
     return Covariance(kind, estimate.scaling, root, meat, df)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mislogit._core.linalg import cholesky_factor, inverse_factor
+from mislogit._core.linalg import cholesky_factor
 from mislogit._types import Floats
 from mislogit.data import Problem
 from mislogit.data.matrix import read_matrix
 from mislogit.data.partitions import Partitions, partitions_of
 from mislogit.errors import InputError
 from mislogit.model import clustered, degrees
-from mislogit.model.covariance import LEVERAGE_POWERS, Covariance, robust_kind, small_sample_factor
+from mislogit.model.covariance import Covariance, assemble_sandwich, model_covariance
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model, blas_limit, make_design
 from mislogit.model.partitioned import tasks
@@ -31,22 +31,16 @@ def remote_covariance(model: RemoteModel, estimate: Estimate, kind: str) -> tupl
     if model.survey.clustered:
         return _cluster_covariance(model, estimate, kind)
     if kind == "model":
-        fisher = model.link == "logit" or model.firth
-        factor = estimate.factor if fisher else _fisher_factor(model, estimate.theta)
-        return Covariance(kind, estimate.scaling, inverse_factor(factor)), None
-    root = inverse_factor(estimate.factor)
-    mixing = root.dot(estimate.scaling.to_user(root).T) if kind == "robust" else None
-    power = LEVERAGE_POWERS[robust_kind(model.link) if kind == "robust" else kind]
-    meat, moments = model.sum(tasks.sandwich_sums, estimate.theta, root, power, mixing)
-    covariance = Covariance(
-        kind, estimate.scaling, root, meat * (small_sample_factor(estimate) if kind == "hc1" else 1)
-    )
-    if mixing is not None:
-        second, fourth = moments
-        covariance.df = (
-            2 * second * np.divide(second, fourth, out=np.full(len(root), np.inf), where=fourth > 0)
-        )
-    return covariance, None
+        return model_covariance(model, model.objective(), estimate), None
+    return assemble_sandwich(model, estimate, kind, partial(_sum_meat, model)), None
+
+
+def _sum_meat(model: RemoteModel, theta: Floats, root: Floats, power: int, mixing: Floats | None) -> Any:
+    meat, moments = model.sum(tasks.sandwich_sums, theta, root, power, mixing)
+    if mixing is None:
+        return meat, None
+    second, fourth = moments
+    return meat, 2 * second * np.divide(second, fourth, out=np.full(len(root), np.inf), where=fourth > 0)
 
 
 def _as_table(model: Model) -> Any:

@@ -8,12 +8,11 @@ import numpy as np
 
 from mislogit._core import delegated, products
 from mislogit._core.firth import DOMINANT_LEVERAGE
-from mislogit._core.sandwich import sandwich_meat
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.data.partitions import naming_partition
 from mislogit.errors import InputError
-from mislogit.model.covariance import firth_adjustment
+from mislogit.model.covariance import sum_meat
 from mislogit.model.model import Model, blas_limit, chunks, make_design
 from mislogit.model.partitioned.reader import Reader
 
@@ -109,8 +108,5 @@ def triangle(model: Model, fitted_scaling: Scaling | None, theta: Floats | None)
 def sandwich_sums(
     model: Model, theta: Floats, root: Floats, power: int, mixing: Floats | None
 ) -> tuple[Floats, Any]:
-    adjustment = firth_adjustment(model, theta, root) if model.firth else None
-    meat, moments = sandwich_meat(
-        model.likelihood(), theta, root, power, model.problem.sampling, mixing, adjustment, apart=True
-    )
+    meat, moments = sum_meat(model, model.likelihood(), theta, root, power, mixing, apart=True)
     return meat, 0 if moments is None else moments
