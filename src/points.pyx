@@ -54,7 +54,7 @@ cdef bint lies_on_grid(
         whole = rint(value * scale)
         size = fabs(whole)
         # As read from text; as computed, like 0.1 * 3; as stored in single precision.
-        if not (size <= (4e15 if scale == 1 else 1e15) and whole / scale == value):
+        if not (size <= (4e15 if scale == 1 else 1e15) and (whole if scale == 1 else whole / scale) == value):
             exact = False
             if not (
                 (size <= 1e12 and fabs(value * scale - whole) <= 4 * DBL_EPSILON * size + 1e-13)

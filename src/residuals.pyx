@@ -1,98 +1,107 @@
-"""The signs of a linear fit's residuals. One is zero if within `tol` of the terms that were summed."""
+"""The signs of a linear fit's residuals. A fitted value that overflows raises OverflowError."""
 
 import numpy as np
 
 from libc.limits cimport INT_MAX
-from libc.math cimport INFINITY, fabs
 
 from mislogit._core.memory cimport borrow, new_vector
+from mislogit._core.simd cimport active_path
 
 
-def residual_costs(
-    const double[:, ::1] columns,
-    const double[::1] y,
-    const double[:, ::1] fits,
-    double tol,
-    const Py_ssize_t[::1] point_of_row,
-    Py_ssize_t n_points,
-):
-    """For each fit and point, its residuals that are >= 0 and those that are <= 0. None on overflow."""
-    cdef double[:, :, ::1] costs = np.zeros((fits.shape[0], n_points, 2))
-    cdef double residual, size, term
-    cdef bint overflow = False
-    cdef Py_ssize_t k, row, j
+cdef extern from "simd/geometry.h" nogil:
+    enum:
+        SIGN_BLOCK
+
+    ctypedef struct GeometryKernels:
+        int (*residual_signs)(Py_ssize_t, Py_ssize_t, const double*, Py_ssize_t, const double*, double,
+                              const double*, double, int*) noexcept nogil
+
+    const GeometryKernels* geometry_kernels(int path)
+
+
+ctypedef struct Rows:
+    Py_ssize_t count, width
+    const double* columns
+    const double* y
+    double tol
+
+
+cdef Py_ssize_t sign_block(
+    Rows rows, Py_ssize_t start, double level, const double* slopes, int* signs
+) except -1 nogil:
+    """Returns the number of rows in the block."""
+    cdef Py_ssize_t size = min(SIGN_BLOCK, rows.count - start)
+    if not geometry_kernels(active_path()).residual_signs(
+        size, rows.width, rows.columns + start, rows.count, rows.y + start, level, slopes, rows.tol, signs
+    ):
+        with gil:
+            raise OverflowError
+    return size
+
+
+def residual_costs(columns, y, fits, double tol, const Py_ssize_t[::1] point_of_row, Py_ssize_t n_points):
+    """For each fit and point, its residuals that are >= 0 and those that are <= 0."""
+    cdef Py_ssize_t i, k, start, size, n = len(y), width = len(columns), count = len(fits)
+    cdef Rows rows = Rows(n, width, borrow(columns, width * n), borrow(y, n), tol)
+    cdef const double* coef = borrow(fits, count * width)
+    cdef double[:, :, ::1] costs = np.zeros((count, n_points, 2))
+    cdef int[SIGN_BLOCK] signs
     with nogil:
-        for k in range(fits.shape[0]):
-            for row in range(y.shape[0]):
-                residual, size = y[row], fabs(y[row])
-                for j in range(columns.shape[0]):
-                    term = columns[j, row] * fits[k, j]
-                    residual -= term
-                    size += fabs(term)
-                overflow |= size == INFINITY
-                costs[k, point_of_row[row], 0] += residual >= -tol * size
-                costs[k, point_of_row[row], 1] += residual <= tol * size
-    return None if overflow else np.asarray(costs)
-
-
-cdef inline int sign_of_residual(double x, double y, const double* fit, double tol) noexcept nogil:
-    cdef double term = x * fit[1]
-    cdef double residual = y - fit[0] - term, slack = tol * (fabs(y) + fabs(fit[0]) + fabs(term))
-    return (residual > slack) - (residual < -slack)
-
-
-def may_overflow(x, y, fits):
-    cdef Py_ssize_t i, n = len(x), count = len(fits)
-    cdef const double* across = borrow(x, n)
-    cdef const double* up = borrow(y, n)
-    cdef const double* lines = borrow(fits, 2 * count)
-    cdef double widest = 0, highest = 0
-    for i in range(n):
-        widest, highest = max(widest, fabs(across[i])), max(highest, fabs(up[i]))
-    for i in range(count):
-        if highest + fabs(lines[2 * i]) + widest * fabs(lines[2 * i + 1]) == INFINITY:
-            return True
-    return False
+        for k in range(count):
+            start = 0
+            while start < n:
+                size = sign_block(rows, start, 0, coef + k * width, signs)
+                for i in range(size):
+                    costs[k, point_of_row[start + i], 0] += signs[i] >= 0
+                    costs[k, point_of_row[start + i], 1] += signs[i] <= 0
+                start += size
+    return np.asarray(costs)
 
 
 def split_by_residual(x, y, fit, double tol):
-    """The x of the rows whose residuals are >= 0, and of those whose residuals are <= 0."""
-    cdef Py_ssize_t i, n = len(x), n_over = 0, n_under = 0
+    """The x of the rows whose residuals from a line are >= 0, and of those whose residuals are <= 0."""
+    cdef Py_ssize_t i, size, n = len(x), start = 0, n_over = 0, n_under = 0
     over, under = new_vector(NULL, n), new_vector(NULL, n)
-    cdef const double* across = borrow(x, n)
-    cdef const double* up = borrow(y, n)
-    cdef double[2] line = [borrow(fit, 2)[0], borrow(fit, 2)[1]]
+    cdef Rows rows = Rows(n, 1, borrow(x, n), borrow(y, n), tol)
+    cdef const double* line = borrow(fit, 2)
     cdef double* first = borrow(over, n)
     cdef double* second = borrow(under, n)
-    cdef int sign
+    cdef int[SIGN_BLOCK] signs
     with nogil:
-        for i in range(n):
-            sign = sign_of_residual(across[i], up[i], line, tol)
-            first[n_over] = second[n_under] = across[i]
-            n_over += sign >= 0
-            n_under += sign <= 0
+        while start < n:
+            size = sign_block(rows, start, line[0], line + 1, signs)
+            for i in range(size):
+                first[n_over] = second[n_under] = rows.columns[start + i]
+                n_over += signs[i] >= 0
+                n_under += signs[i] <= 0
+            start += size
     return over[:n_over], under[:n_under]
 
 
 def depths_in_order(x, y, fits, double tol):
     """The regression depth of each line, for rows in order of x."""
-    cdef Py_ssize_t i, k, n = len(x), count = len(fits)
+    cdef Py_ssize_t i, k, start, size, n = len(x), count = len(fits)
     result = new_vector(NULL, count)
-    cdef const double* across = borrow(x, n)
-    cdef const double* up = borrow(y, n)
+    cdef Rows rows = Rows(n, 1, borrow(x, n), borrow(y, n), tol)
     cdef const double* lines = borrow(fits, 2 * count)
     cdef double* out = borrow(result, count)
-    cdef int sign, barred, lead, least, most, signed_rows
+    cdef int[::1] barred = np.zeros(n, np.intc)  # no cut parts a value from an equal one after it
+    cdef int[SIGN_BLOCK] signs, leads
+    cdef int lead, least, most, signed_rows
     with nogil:
+        for i in range(n - 1):
+            barred[i] = (INT_MAX // 2) * (rows.columns[i] == rows.columns[i + 1])
         for k in range(count):
-            lead = least = most = signed_rows = 0
-            for i in range(n):
-                # No cut parts equal values.
-                barred = (INT_MAX // 2) * (across[i] == across[i - (i > 0)])
-                least, most = min(least, lead + barred), max(most, lead - barred)
-                sign = sign_of_residual(across[i], up[i], lines + 2 * k, tol)
-                lead += sign
-                signed_rows += sign & 1
-            least, most = min(least, lead), max(most, lead)
+            start = lead = least = most = signed_rows = 0
+            while start < n:
+                size = sign_block(rows, start, lines[2 * k], lines + 2 * k + 1, signs)
+                for i in range(size):
+                    lead += signs[i]
+                    leads[i] = lead
+                for i in range(size):
+                    least = min(least, leads[i] + barred[start + i])
+                    most = max(most, leads[i] - barred[start + i])
+                    signed_rows += signs[i] & 1
+                start += size
             out[k] = n + min(least - (signed_rows + lead) // 2, -most - (signed_rows - lead) // 2)
     return result

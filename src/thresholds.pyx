@@ -4,40 +4,58 @@ from libc.math cimport INFINITY
 
 from mislogit._core.memory cimport borrow
 
-
-cdef struct Walk:
-    # A merge of two sorted lists, and the extremes of how many more it has taken from the first.
-    Py_ssize_t first, second, least, most, least_at, most_at
-
-
-cdef inline void advance(Walk* walk, bint from_first) noexcept nogil:
-    walk.first += from_first
-    walk.second += 1 - from_first
-    cdef Py_ssize_t lead = walk.first - walk.second
-    walk.least_at = walk.second if lead < walk.least else walk.least_at
-    walk.most_at = walk.first if lead > walk.most else walk.most_at
-    walk.least, walk.most = min(walk.least, lead), max(walk.most, lead)
+# A threshold just after `kept` values of `lower` gains those, and loses the values of `upper` before it.
+ctypedef struct Search:
+    const double* lower
+    const double* upper
+    bint may_touch
+    Py_ssize_t gain, kept
 
 
-def cheapest_thresholds(first, second):
+cdef Py_ssize_t try_threshold(
+    Search* search, Py_ssize_t kept, Py_ssize_t least, Py_ssize_t most
+) noexcept nogil:
+    """Returns the number of values lost, which is known to lie from `least` to `most`."""
+    cdef double value = search.lower[kept - 1]
+    cdef Py_ssize_t middle
+    cdef bint is_lost
+    while least < most:
+        middle = (least + most) // 2
+        is_lost = search.upper[middle] < value if search.may_touch else search.upper[middle] <= value
+        least, most = middle + 1 if is_lost else least, most if is_lost else middle
+    if kept - least > search.gain:
+        search.gain, search.kept = kept - least, kept
+    return least
+
+
+cdef void explore(
+    Search* search, Py_ssize_t low, Py_ssize_t high, Py_ssize_t lost_low, Py_ssize_t lost_high
+) noexcept nogil:
+    """Branch and bound over the thresholds strictly between two that were tried."""
+    if high - low < 2 or high - 1 - lost_low <= search.gain:
+        return
+    cdef Py_ssize_t middle = (low + high) // 2, lost = try_threshold(search, middle, lost_low, lost_high)
+    if middle - lost_low >= high - lost:
+        explore(search, low, middle, lost_low, lost)
+        explore(search, middle, high, lost, lost_high)
+    else:
+        explore(search, middle, high, lost, lost_high)
+        explore(search, low, middle, lost_low, lost)
+
+
+cdef tuple keep_below(lower, upper, bint may_touch):
+    cdef Py_ssize_t m = len(lower), n = len(upper)
+    cdef Search search = Search(borrow(lower, m), borrow(upper, n), may_touch, 0, 0)
+    if m:
+        with nogil:
+            explore(&search, 0, m, 0, try_threshold(&search, m, 0, n))
+    return m - search.gain, search.lower[search.kept - 1] if search.kept else -INFINITY
+
+
+def cheapest_threshold(first, second, bint may_touch):
     """The fewest values to remove from two sorted lists so that one lies below the other.
 
-    Returns (that count, whether `first` lies below, the lower list's last value) if they may not touch, and
-    the same if they may. Such a value is minus infinity if the whole lower list goes.
+    Also whether `first` is the lower, and the last value that the lower keeps: minus infinity if none.
     """
-    cdef Py_ssize_t m = len(first), n = len(second)
-    cdef const double* a = borrow(first, m)
-    cdef const double* b = borrow(second, n)
-    # Equal values leave `early` from the first list first, and `late` from the second.
-    cdef Walk early = Walk(0, 0, 0, 0, 0, 0), late = early
-    with nogil:
-        for _ in range(m + n):
-            advance(&early, early.second == n or (early.first < m and a[early.first] <= b[early.second]))
-            advance(&late, late.second == n or (late.first < m and a[late.first] < b[late.second]))
-    return cheaper(a, b, m, n, late, early), cheaper(a, b, m, n, early, late)
-
-
-cdef tuple cheaper(const double* a, const double* b, Py_ssize_t m, Py_ssize_t n, Walk rising, Walk falling):
-    if m - rising.most <= n + falling.least:
-        return m - rising.most, True, a[rising.most_at - 1] if rising.most_at else -INFINITY
-    return n + falling.least, False, b[falling.least_at - 1] if falling.least_at else -INFINITY
+    rising, falling = keep_below(first, second, may_touch), keep_below(second, first, may_touch)
+    return (rising[0], True, rising[1]) if rising[0] <= falling[0] else (falling[0], False, falling[1])

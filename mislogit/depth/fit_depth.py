@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mislogit._core.points import restore_decimals
-from mislogit._core.residuals import depths_in_order, may_overflow, residual_costs, split_by_residual
-from mislogit._core.thresholds import cheapest_thresholds
+from mislogit._core.residuals import depths_in_order, residual_costs, split_by_residual
+from mislogit._core.thresholds import cheapest_threshold
 from mislogit._types import Floats
 from mislogit.data import as_problem
 from mislogit.data.labels import order_by_label
@@ -28,7 +28,6 @@ from mislogit.report.summary import Summary, format_list
 from mislogit.runtime.options import Seed, check_between
 
 DEFAULT_TOL = 1e-13
-OVERFLOW = "The fitted values overflow: coef is too large for these data."
 RESIDUALS_PER_BLOCK = 500_000
 COSTS_PER_BLOCK = 50_000  # points times fits, so that a block's costs stay in cache
 
@@ -125,24 +124,25 @@ def regression_depth(
     fits = _check_fits(coef, names, problem.intercept)
     response, table = np.array(problem.y, float), fits.reshape(-1, len(names))
     restore_decimals(response)
-    if (x := only_predictor(problem)) is not None:
-        depths, is_exact = line_depths(x, response, table, tol, effort), True
-    else:
-        columns = design_columns(problem)
-        points = make_points(columns, problem.intercept, names)
-        depths, is_exact = measure_depths(points, columns, response, table, tol, effort)
+    try:
+        if (x := only_predictor(problem)) is not None:
+            depths, is_exact = line_depths(x, response, table, tol, effort), True
+        else:
+            columns = design_columns(problem)
+            points = make_points(columns, problem.intercept, names)
+            depths, is_exact = measure_depths(points, columns, response, table, tol, effort)
+    except OverflowError:
+        raise InputError("The fitted values overflow: coef is too large for these data.") from None
     return RegressionDepth(int(depths[0]) if fits.ndim == 1 else depths, is_exact, len(response))
 
 
 def line_depths(x: Floats, y: Floats, fits: Floats, tol: float, effort: Effort) -> Any:
     """The depth of each line. Sorting values is several times faster than finding their order."""
-    if may_overflow(x, y, fits):
-        raise InputError(OVERFLOW)
     if len(fits) == 1:
         over, under = split_by_residual(x, y, fits[0], tol)
         over.sort()
         under.sort()
-        return np.array([cheapest_thresholds(over, under)[0][0]], np.int64)
+        return np.array([cheapest_threshold(over, under, False)[0]], np.int64)
     order = x.argsort()
     x, y, size = x[order], y[order], max(1, RESIDUALS_PER_BLOCK // len(x))
 
@@ -169,8 +169,6 @@ def measure_depths(
 
     def costs_of(block: Floats) -> tuple[Floats, Floats]:
         costs = residual_costs(columns, y, block, tol, points.point_of_row, points.count)
-        if costs is None:
-            raise InputError(OVERFLOW)
         fixed = costs[:, at_origin].sum(axis=(1, 2)) - rows_at_origin
         costs[:, at_origin] = 0
         return costs, fixed

@@ -162,6 +162,11 @@ def require_full_rank(points: Points, names: tuple[str, ...], purpose: str) -> N
         )
 
 
+def class_counts(points: Points, y: Floats) -> Floats:
+    """The non-events and events at each point: what it pays above a boundary, and below."""
+    return np.column_stack([points.total(1 - y), points.total(y)])
+
+
 def user_rows(problem: Problem, chosen: Mask) -> Indices:
     """The positions, in the user's data, of the rows that a mask picks."""
     return np.flatnonzero(chosen) if problem.kept_rows is None else problem.kept_rows[chosen]

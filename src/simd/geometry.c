@@ -27,4 +27,27 @@ static void assign_slots(ptrdiff_t n, const double *u, const double *v, double c
     }
 }
 
-const GeometryKernels SIMD_TABLE(geometry_kernels) = {eliminate, assign_slots};
+static int residual_signs(ptrdiff_t n, ptrdiff_t width, const double *columns, ptrdiff_t pitch, const double *y,
+                          double level, const double *slopes, double tol, int *restrict signs) {
+    double residuals[SIGN_BLOCK], sizes[SIGN_BLOCK];
+    int flags = 0;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        residuals[i] = y[i] - level;
+        sizes[i] = fabs(y[i]) + fabs(level);
+    }
+    for (ptrdiff_t j = 0; j < width; j++, columns += pitch) {
+        for (ptrdiff_t i = 0; i < n; i++) {
+            double term = columns[i] * slopes[j];
+            residuals[i] -= term;
+            sizes[i] += fabs(term);
+        }
+    }
+    for (ptrdiff_t i = 0; i < n; i++) {
+        double slack = tol * sizes[i], sign = residuals[i] > slack ? 1 : residuals[i] < -slack ? -1 : 0;
+        signs[i] = (int)(sizes[i] > DBL_MAX ? 2 : sign);
+    }
+    for (ptrdiff_t i = 0; i < n; i++) flags |= signs[i] == 2;
+    return !flags;
+}
+
+const GeometryKernels SIMD_TABLE(geometry_kernels) = {eliminate, assign_slots, residual_signs};
