@@ -13,9 +13,9 @@ from mislogit.depth.boundary import Boundaries, Standardized, all_best_boundarie
 from mislogit.depth.cuts import exact_steps
 from mislogit.depth.effort import DEFAULT_BUDGET, Effort, check_effort
 from mislogit.depth.linear_fit import LinearFit
-from mislogit.depth.overlap import class_counts
 from mislogit.depth.points import (
     Points,
+    class_counts,
     coefficient_names,
     design_columns,
     make_points,

@@ -7,31 +7,27 @@ from typing import Any
 
 import numpy as np
 
+from mislogit._core.thresholds import cheapest_threshold
 from mislogit._types import Floats, Indices, Mask
-from mislogit.data import as_problem
+from mislogit.data import Problem, as_problem
 from mislogit.depth.conflicts import Bounds, ConflictSearch
 from mislogit.depth.cuts import LocalSearch, cheapest_cuts, exact_steps
-from mislogit.depth.effort import (
-    DEFAULT_BUDGET,
-    SECONDS_PER_STEP,
-    Effort,
-    Report,
-    check_effort,
-    check_positive,
-)
+from mislogit.depth.effort import DEFAULT_BUDGET, SECONDS_PER_STEP, Effort, Report, check_effort
 from mislogit.depth.points import (
     Points,
     are_coplanar,
+    class_counts,
     coefficient_names,
     design_columns,
     make_points,
+    only_predictor,
     require_full_rank,
     user_rows,
 )
 from mislogit.model.separation import detect_separation
 from mislogit.report.frame import make_frame
 from mislogit.report.summary import Summary, format_list
-from mislogit.runtime.options import Seed
+from mislogit.runtime.options import Seed, check_positive
 from mislogit.runtime.threads import serial_blas
 
 STEPS_WORTH_A_FIT = 1e8  # before a longer sweep, see whether the data are separated already
@@ -145,6 +141,8 @@ def count_overlap(
     effort = check_effort(exact, budget, seed, threads, progress)
     time_limit = check_positive("time_limit", time_limit)
     problem = as_problem(X, y, intercept=intercept, event=event, missing=missing)
+    if (x := only_predictor(problem)) is not None and (x != x[0]).any():
+        return _overlap_on_a_line(problem, x)
     names = coefficient_names(problem)
     points = make_points(design_columns(problem), problem.intercept, names)
     require_full_rank(points, names, "count_overlap")
@@ -184,9 +182,20 @@ def count_overlap(
     )
 
 
-def class_counts(points: Points, y: Floats) -> Floats:
-    """The non-events and events at each point: what it pays above a boundary, and below."""
-    return np.column_stack([points.total(1 - y), points.total(y)])
+def _overlap_on_a_line(problem: Problem, x: Floats) -> Overlap:
+    is_event = problem.y > 0
+    events, others = x.compress(is_event), x.compress(~is_event)
+    events.sort()
+    others.sort()
+
+    def rows(may_touch: bool) -> Indices:
+        _, events_below, last = cheapest_threshold(events, others, may_touch)
+        misplaced = (x > last) == (is_event if events_below else ~is_event)
+        return user_rows(problem, misplaced & (x != last) if may_touch else misplaced)
+
+    complete, overlap = rows(False), rows(True)
+    counts = len(complete), len(overlap)
+    return Overlap(*counts, complete, overlap, True, (counts[0],) * 2, (counts[1],) * 2, len(x))
 
 
 def _bounds_from(sides: Any, costs: Floats, strict: bool, lower: int | None = None) -> Bounds:

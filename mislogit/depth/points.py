@@ -169,4 +169,4 @@ def class_counts(points: Points, y: Floats) -> Floats:
 
 def user_rows(problem: Problem, chosen: Mask) -> Indices:
     """The positions, in the user's data, of the rows that a mask picks."""
-    return np.flatnonzero(chosen) if problem.kept_rows is None else problem.kept_rows[chosen]
+    return chosen.nonzero()[0] if problem.kept_rows is None else problem.kept_rows[chosen]

@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pytest
 import scipy.optimize
+from baselines.cuts import overlap_on_a_line
 from depth import brute_force
 from depth.grids import DISGUISES, QUICK, grids
 from hypothesis import assume, given
@@ -144,3 +145,17 @@ def test_highs_never_runs_on_the_callers_thread(monkeypatch):
     ml.count_overlap(rng.normal(size=(24, 3)), rng.random(24) < 0.5, exact=False)
     assert threads
     assert not any(thread.is_alive() for thread in threads)
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 9])
+@pytest.mark.parametrize("slope", [-40, 0, 2])
+def test_one_predictor_against_numpy(slope, decimals):
+    rng = np.random.default_rng(decimals)
+    x = rng.standard_normal(3000).round(decimals)
+    y = 1.0 * (rng.logistic(size=3000) < slope * x - 1)
+    result = ml.count_overlap(x, y)
+    assert (result.n_complete, result.n_overlap) == overlap_on_a_line(x, y)[:2]
+    for rows, gap in ((result.complete_rows, 1e-12), (result.overlap_rows, 0)):
+        events, others = (np.delete(x, rows)[np.delete(y, rows) == label] for label in (1, 0))
+        pairs = (events, others), (others, events)
+        assert any(low.max(initial=-9) + gap <= high.min(initial=9) for low, high in pairs)
