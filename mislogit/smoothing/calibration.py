@@ -36,8 +36,8 @@ def calibration_curve(problem: Problem, predicted: Floats, level: float) -> Cali
     counts, sums, events = (np.bincount(cell, weight * values) for values in (1, log_odds, problem.y))
     used = counts > 0
     sizes = counts[used].astype(float)
-    centres = (sums[used] / sizes)[:, None]
-    sample = merge(centres, sizes, np.minimum(events[used] / sizes, 1), np.ptp(centres, axis=0))
+    centres = (sums[used] / sizes)[None]
+    sample = merge(centres, sizes, np.minimum(events[used] / sizes, 1), np.ptp(centres, axis=1))
     # The points are predictions that occur, short of the last few people, who could show only noise.
     people = sample.counts.cumsum()
     tail = min(max(10, 0.005 * people[-1]), 0.05 * people[-1])
