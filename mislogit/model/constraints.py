@@ -24,6 +24,8 @@ LEAST_PRICE = 1 / 3
 def wald_test(solution: Solution, terms: Any, value: Any) -> WaldTest:
     covariance, estimate = solution.require_covariance(), solution.estimate
     matrix, label = _read_constraints(solution, terms)
+    if not len(matrix):
+        raise InputError("The matrix of constraints has no rows, so there is nothing to test.")
     values = _numbers(value, "value")
     if values.ndim > 1 or values.size not in (1, len(matrix)):
         raise InputError(f"value must be one number, or {len(matrix)}: one for each constraint.")

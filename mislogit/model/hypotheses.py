@@ -121,7 +121,8 @@ def find_terms(solution: Solution, terms: Any) -> tuple[list[int], str]:
     for term in asked:
         if term not in known:
             raise InputError(
-                f"The model has no term {term!r}. It has {format_list(map(repr, solution.terms), 20)}."
+                f"The model has no term {term!r}. "
+                f"It has {format_list(map(repr, solution.terms), 20) or 'no predictors'}."
             )
     return sorted({j for term in asked for j in known[term]}), format_list(asked)
 

@@ -132,7 +132,8 @@ def decision_boundaries(
     problem = as_problem(X, y, event=event)
     names = problem.encoding.names
     if len(names) != 2 or problem.inputs is not None:
-        raise InputError(f"X must be two numeric columns as they are; got {shorten(', '.join(names), 80)}.")
+        got = shorten(", ".join(names), 80) or "no columns"
+        raise InputError(f"X must be two numeric columns as they are; got {got}.")
     points = dense_rows(problem.X)
     margins = 0.06 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
     across, up = np.linspace(points.min(axis=0) - margins, points.max(axis=0) + margins, GRID).T

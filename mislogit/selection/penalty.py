@@ -124,6 +124,8 @@ def find_columns(problem: Problem, option: str, keys: Any) -> list[Indices]:
             found.append(np.array(by_name[key], np.intp))
         elif isinstance(key, (int, np.integer)) and not isinstance(key, bool) and 0 <= key < p:
             found.append(np.array([key], np.intp))
+        elif not p:
+            raise InputError(f"{option} refers to column {key}, but X has no columns.")
         else:
             raise InputError(f"{option} takes names, or column positions from 0 to {p - 1:,}; got {key!r}.")
     return found
