@@ -21,6 +21,10 @@ class ConvergenceError(MislogitError):
     """An iteration stopped short of its answer."""
 
 
+class MemoryLimitError(MislogitError, MemoryError):
+    """The call would need more memory than is left, so it was not started."""
+
+
 class MislogitWarning(UserWarning):
     """The base of every warning that mislogit gives."""
 

@@ -72,12 +72,16 @@ cpdef binary_response(cnp.ndarray y):
     return result if valid else None
 
 
+cdef Py_ssize_t PLAIN_SIZE = 8000000  # more rows or columns than this go past the checks of size
+
+
 def plain_response(X, y):
     """`binary_response(y)` if X and y are plain arrays that need no other work; otherwise None."""
     if (
         cnp.PyArray_CheckExact(X) and cnp.PyArray_CheckExact(y)
         and cnp.PyArray_NDIM(X) == 2 and cnp.PyArray_NDIM(y) == 1 and _is_native(X)
-        and cnp.PyArray_DIM(X, 0) == cnp.PyArray_DIM(y, 0) and cnp.PyArray_DIM(X, 1) > 0
+        and cnp.PyArray_DIM(X, 0) == cnp.PyArray_DIM(y, 0) and 0 < cnp.PyArray_DIM(X, 1) < PLAIN_SIZE
+        and cnp.PyArray_DIM(X, 0) < PLAIN_SIZE
     ):
         return binary_response(y)
     return None

@@ -23,6 +23,7 @@ from mislogit.model.fitting import solve
 from mislogit.model.model import blas_limit
 from mislogit.model.profile import lr_statistics
 from mislogit.model.solver import make_model
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.threads import parallel_map
 
 FILTERS = ("score", "linear")  # the methods that fit no candidate
@@ -46,7 +47,7 @@ class Plan:
 
 def scan_all(plan: Plan, candidates: Candidates, threads: int, label: str | None = None) -> Floats:
     """A row for each of the kernel's fields, and a column for each candidate."""
-    table, n, rows = np.empty((FIELDS, candidates.count)), plan.null.n, plan.null.model.problem.kept_rows
+    n, rows = plan.null.n, plan.null.model.problem.kept_rows
     idle: list[Scanner] = []
     entries, cost = BLOCK_ENTRIES, 1.0
     if plan.method in FILTERS:
@@ -56,6 +57,13 @@ def scan_all(plan: Plan, candidates: Candidates, threads: int, label: str | None
     threads = min(threads, int(cost * n * candidates.count / ENTRIES_A_THREAD) + 1)
     width = max(GROUP, min(entries // n, 1024) // GROUP * GROUP)
     width = max(1, min(width, -(-candidates.count // threads)))
+
+    in_place = rows is None and candidates.is_read_in_place
+    doubles = FIELDS * candidates.count + threads * n * (8 + (0 if in_place else width))
+    require_memory(
+        doubles, "A scan of {} candidates", "Scan them in parts, or on fewer threads", candidates.count
+    )
+    table = np.empty((FIELDS, candidates.count))
 
     def work(task: tuple[int, Candidates, int]) -> None:
         first, panel, start = task

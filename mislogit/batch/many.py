@@ -19,6 +19,7 @@ from mislogit.model.model import Model, blas_limit
 from mislogit.model.profile import coefficient_contrasts
 from mislogit.model.solver import make_model, run_newton, with_sound_columns
 from mislogit.report.lazy import read_only
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.options import check_choice, check_flag
 from mislogit.runtime.threads import count_threads, parallel_map
 
@@ -98,6 +99,10 @@ def fit_many(
 
 def _fit_all(problems: Problems, model: Model, threads: int, label: str | None) -> Fits:
     design, count, firth = model.design, len(problems), problems.method == "firth"
+    doubles = count * (3 * design.k + 1) + min(threads, count) * (5 * design.n + 10 * design.k**2)
+    require_memory(
+        doubles, "{} fits of {} coefficients", "Fit them in parts, or on fewer threads", count, design.k
+    )
     idle: list[settle.Settler] = []
     table, loglik, codes = np.empty((3, count, design.k)), np.empty(count), np.empty(count, np.int8)
     contrasts = coefficient_contrasts(design.scaling) if problems.stack is None else np.eye(design.k)

@@ -12,7 +12,7 @@ from mislogit.data import Problem
 from mislogit.errors import SeparationError
 from mislogit.model.estimate import estimate_model, read_estimate
 from mislogit.model.inflation import find_rescaling, has_many_predictors
-from mislogit.model.model import Model, blas_limit
+from mislogit.model.model import Model, blas_limit, require_room
 from mislogit.model.separation import Separation
 from mislogit.model.solver import MAX_ITER, TOL, make_model, run_newton, with_sound_columns
 
@@ -55,6 +55,7 @@ class Null:
 
 def fit_null(problem: Problem, method: str, drop: bool, threads: int = 1) -> Null:
     model = make_model(problem, threads=threads, firth=method == "firth")
+    require_room(model.design.n, model.design.k, model.design.k + 16, 12, "A scan's model")
     with blas_limit(model.design.k):
         if method == "linear":
             return _least_squares(with_sound_columns(run_newton(model, max_iter=1), drop).model)

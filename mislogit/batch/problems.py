@@ -13,6 +13,7 @@ from mislogit.data import Problem, as_problem
 from mislogit.data.column import Column
 from mislogit.data.frame import as_frame
 from mislogit.data.libraries import is_instance, is_sparse
+from mislogit.data.matrix import NATIVE_ADVICE
 from mislogit.data.read import read_column, to_array
 from mislogit.data.response import binary
 from mislogit.data.rows import FILL_OR_DROP, Rows
@@ -21,6 +22,7 @@ from mislogit.model.fitting import solve
 from mislogit.model.solution import Solution
 from mislogit.model.solver import make_model
 from mislogit.model.wide import with_rescaling
+from mislogit.runtime.memory import require_memory
 
 
 @dataclass(slots=True)
@@ -108,8 +110,12 @@ def _read_design(X: Any, options: dict[str, Any]) -> tuple[Problem, NDArray[Any]
 
 
 def _read_stack(X: NDArray[Any]) -> NDArray[Any]:
-    if X.dtype.kind not in "fiub" or not len(X):
+    if not len(X):
+        raise InputError(f"The stacked X has no slices: its shape is {X.shape}.")
+    if X.dtype.kind not in "fiub":
         raise InputError(f"A stacked X must hold real numbers; got {X.dtype} of shape {X.shape}.")
+    if np.ma.isMaskedArray(X) or not is_native(X):
+        require_memory(X.size, "A float64 copy of the stack", NATIVE_ADVICE)
     if np.ma.isMaskedArray(X):
         return np.ma.filled(X.astype(np.float64), np.nan)
     return X if is_native(X) else X.astype(np.float64)
@@ -126,6 +132,9 @@ def _read_responses(Y: Any, X: Any, shared: Problem, slices: int | None, event: 
         if is_instance(X, "pandas", "DataFrame"):
             Rows(n_rows, X.index).align("Y", frame.index)
         return Responses(values, tuple(frame.names) if len(frame.names) == len(values) else None)
+    if is_sparse(Y):
+        doubles = np.prod(Y.shape, dtype=float) * Y.dtype.itemsize / 8
+        require_memory(doubles, "A dense copy of Y", "Fit the responses in parts")
     values = _by_fit(to_array(Y.toarray() if is_sparse(Y) else Y, "Y"), n_rows, slices, by_column=False)
     if event is None and type(values) is np.ndarray and values.dtype.kind in "fiub":
         lines = values.T if values.flags.f_contiguous else values  # in the order of memory

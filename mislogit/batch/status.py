@@ -20,5 +20,7 @@ def count_statuses(codes: NDArray[np.int8]) -> str:
 
 def status_of(error: MislogitError) -> int:
     """The code that stands for what a single fit raised."""
+    if isinstance(error, MemoryError):  # no fault of this fit's data
+        raise error
     names = {SeparationError: "separated", CollinearityError: "collinear", ConvergenceError: "failed"}
     return STATUSES.index(names.get(type(error), "not_finite"))

@@ -20,7 +20,10 @@ from mislogit.data.response import as_floats, binary, shares
 from mislogit.data.rows import FILL, FILL_OR_DROP, Rows
 from mislogit.data.weights import add_weights, require_both_classes
 from mislogit.errors import InputError
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.options import check_choice, check_flag
+
+MAX_SIDE = 2**31 - 1  # some kernels number rows and columns in 32 bits
 
 
 def as_problem(
@@ -153,10 +156,20 @@ def _refuse_response_as_predictor(column: Column, y: Column) -> None:
 def _rows(predictors: MatrixPredictors | FramePredictors, drop: bool, advice: str) -> Rows:
     if not predictors.n_rows:
         raise InputError("The data have no rows. Check any filter or join that made them.")
+    if predictors.n_rows > MAX_SIDE:
+        raise InputError(
+            f"The data have {predictors.n_rows:,} rows, past the limit of {MAX_SIDE:,}. "
+            "Merge equal rows with freq_weights, or pass a Dask array."
+        )
+    require_memory(predictors.n_rows, "Reading {} rows", "Use fewer rows", predictors.n_rows)
     return Rows(predictors.n_rows, predictors.frame and predictors.frame.index, drop, advice)
 
 
 def _require_columns(matrix: Matrix, intercept: bool) -> None:
+    if matrix.shape[1] > MAX_SIDE:
+        raise InputError(f"X has {matrix.shape[1]:,} columns, past the limit of {MAX_SIDE:,}. Use fewer.")
+    # Only the Lasso takes so many columns that its vectors for each one matter.
+    require_memory(25 * matrix.shape[1], "Work on {} columns", "Use fewer", matrix.shape[1])
     if not matrix.shape[1] and not intercept:
         raise InputError("The model has no columns and no intercept. Add a predictor or keep the intercept.")
 

@@ -14,7 +14,9 @@ from mislogit.data.rows import NAMED_GAPS, Rows
 from mislogit.data.sparse import read_sparse
 from mislogit.data.text import require_numbers
 from mislogit.errors import InputError
+from mislogit.runtime.memory import require_memory
 
+NATIVE_ADVICE = "Pass a plain array of native integers, float32 or float64, which is read in place"
 _BLOCK = 1 << 20  # cells searched at a time, so that no mask is as large as X
 
 
@@ -30,8 +32,12 @@ def read_matrix(X: Any) -> Matrix:
         raise InputError(f"X must be a matrix or a frame, with one row for each observation; got {got}.")
     if type(array) is not np.ndarray and not np.ma.is_masked(array):
         array = np.asarray(array)
-    if type(array) is np.ndarray and array.dtype.kind in "fiub":
-        return array if is_native(array) else array.astype(np.float64)
+    plain = type(array) is np.ndarray and array.dtype.kind in "fiub"
+    if plain and is_native(array):
+        return array
+    require_memory(array.size, "A float64 copy of X", NATIVE_ADVICE)
+    if plain:
+        return array.astype(np.float64)
     matrix = np.empty(array.shape, order="F")
     for j in range(array.shape[1]):
         column = read_column(array[:, j], f"column 'x{j}'")

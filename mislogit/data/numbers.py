@@ -1,5 +1,6 @@
 """Arrays that are not the data: coefficients, bandwidths and the parameters of a law."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from mislogit._core.inputs import all_finite
 from mislogit._types import Floats, Matrix
 from mislogit.errors import InputError
+from mislogit.runtime.memory import require_memory
 
 
 def as_numbers(name: str, values: Any, *dimensions: int) -> Floats:
@@ -28,4 +30,5 @@ def as_numbers(name: str, values: Any, *dimensions: int) -> Floats:
 
 def dense_rows(X: Matrix) -> Floats:
     """A copy, which a user's function is free to change."""
-    return np.array(X if isinstance(X, np.ndarray) else X.toarray(), dtype=float)
+    require_memory(prod(X.shape), "A dense copy of {} values", "Use fewer rows or columns", prod(X.shape))
+    return np.array(X, dtype=float) if isinstance(X, np.ndarray) else X.toarray().astype(float, copy=False)

@@ -8,6 +8,7 @@ import scipy
 from mislogit._core.inputs import compressed_order
 from mislogit._types import Matrix
 from mislogit.errors import InputError
+from mislogit.runtime.memory import require_memory
 
 
 def _malformed(X: Any) -> InputError:
@@ -44,6 +45,8 @@ def read_sparse(X: Any) -> Matrix:
     ):
         raise _malformed(X)
     narrow = X.indptr.dtype == X.indices.dtype == np.int32 and max(X.shape) < 2**31
+    copies = (X.data.dtype != np.float64) + (not narrow and X.indices.dtype != np.int64)
+    require_memory(copies * X.data.size, "A float64 copy of X's {} entries", "Use fewer", X.data.size)
     indptr, indices = (
         np.require(a, np.int32 if narrow else np.int64, ("C", "A")) for a in (X.indptr, X.indices)
     )

@@ -17,6 +17,7 @@ from mislogit.data.column import Column
 from mislogit.data.rows import Rows
 from mislogit.data.variable import MAX_EXPANDED_COLUMNS, Variable
 from mislogit.errors import InputError
+from mislogit.runtime.memory import require_memory
 
 # A block of columns: the product of some variables, each named with whether it is reduced.
 Block: TypeAlias = tuple[tuple[str, bool], ...]
@@ -141,6 +142,9 @@ def assemble(
             f"The factors and interactions would make a matrix of {n * stored:,} values, past the limit of "
             f"{MAX_EXPANDED_VALUES:,}. Use fewer terms or levels, or pass a matrix."
         )
+
+    doubles = n * stored * (3 if sparse else 1)
+    require_memory(doubles, "The matrix of {} rows and {} columns", "Use fewer terms or levels", n, width)
 
     def entries() -> Iterator[tuple[Any, Any]]:
         for term, block, start in layout:

@@ -9,6 +9,7 @@ from mislogit._types import Floats, Indices, Mask
 from mislogit.data.problem import Problem
 from mislogit.errors import CollinearityError, InputError
 from mislogit.model.model import INTERCEPT
+from mislogit.runtime.memory import require_memory
 
 MOST_ROWS = 100_000_000
 MOST_COLUMNS = 2_000
@@ -66,6 +67,9 @@ def _dense_predictors(problem: Problem) -> Floats:
             f"X is {rows:,} by {width:,}. Depth and overlap work on a dense copy, and take at most "
             f"{MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells."
         )
+    require_memory(
+        rows * (10 * width + 10), "A search of {} rows and {} columns", "Use fewer of either", rows, width
+    )
     if not width and not problem.intercept:
         raise InputError("The model has no terms: give it a predictor or an intercept.")
     return problem.X if isinstance(problem.X, np.ndarray) else problem.X.toarray()

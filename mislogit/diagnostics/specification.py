@@ -14,7 +14,7 @@ from mislogit.diagnostics.directions import MAX_CYCLES, link_directions, product
 from mislogit.diagnostics.grouping import binomial_variance, group_df, group_statistics, make_groups
 from mislogit.diagnostics.subject import SATURATED, Statistics, Subject, simulate, subject_of
 from mislogit.errors import ConvergenceError, InputError
-from mislogit.model.model import blas_limit
+from mislogit.model.model import blas_limit, require_room
 from mislogit.model.result import Fit, solution_of
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import read_only
@@ -264,6 +264,7 @@ def score_test(subject: Subject, kind: str, most_cycles: float = MAX_CYCLES) -> 
 
 def grouped_test(subject: Subject, count: int) -> Test:
     model = subject.model
+    require_room(model.design.n, model.design.k, 6, 0, "A test by groups")
     groups = make_groups(model, subject.estimate.theta, model.problem.y, count)
     df, found = group_df(subject, groups), len(groups.size)
     if groups.distinct <= model.design.k and (df < 1 or groups.statistic < 1e-10):

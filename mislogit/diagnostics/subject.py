@@ -9,7 +9,7 @@ import numpy as np
 from mislogit._types import Floats
 from mislogit.errors import ConvergenceError, InputError, SeparationError
 from mislogit.model.estimate import Estimate, estimate_model, read_estimate
-from mislogit.model.model import Model
+from mislogit.model.model import Model, require_room
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.solution import PENALISED
 from mislogit.model.solver import MAX_ITER, TOL
@@ -59,6 +59,7 @@ def subject_of(fit: Fit, threads: int, model: Model | None = None) -> Subject:
             "draws from the model. Add the terms that you doubt to the fit, and use its wald_test."
         )
     model = replace(model or solution.data(), firth=False, threads=threads)
+    require_room(model.design.n, model.design.k, 0, 6, "A test of the model")
     if solution.method == "mle":
         return Subject(model, solution.estimate, False)
     if fit.separation.kind == "complete":

@@ -11,14 +11,16 @@ from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats, Indices
 from mislogit.model.covariance import Covariance
 from mislogit.model.mdypl import shrunken
-from mislogit.model.model import Model, blas_limit, chunks
+from mislogit.model.model import Model, blas_limit, chunks, require_room
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.solution import Solution
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy, read_only
 from mislogit.report.summary import Summary, format_columns
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.options import check_count
 
+LESS_DETAIL = "Use cooks_distance, which has one number a row"
 FULL_LEVERAGE = 1 - 1e-9
 
 
@@ -62,6 +64,7 @@ class Influence:
         """The estimates minus the estimates without the row: an n x k array, made on first use."""
         design = self._solution.data().design
         mixing = self._root @ design.scaling.to_user(self._root).T
+        require_memory(design.n * design.k, "dfbeta for {} rows", LESS_DETAIL, design.n)
         changes = np.empty((design.n, mixing.shape[1]))
         for rows, Z in chunks(design, design.k):
             np.multiply(Z @ mixing, self._pull[rows, None], out=changes[rows])
@@ -70,6 +73,8 @@ class Influence:
     @lazy
     def dfbetas(self) -> Floats:
         """`dfbeta` in units of the model-based standard errors."""
+        count = len(self.rows) * len(self.names) * (1 if "dfbeta" in vars(self) else 2)
+        require_memory(count, "dfbetas for {} rows", LESS_DETAIL, len(self.rows))
         return self.dfbeta / Covariance("model", self._solution.estimate.scaling, self._root).errors()
 
     def _columns(self) -> dict[str, Any]:
@@ -124,6 +129,7 @@ def influence(fit: Fit) -> Influence:
 def influence_in(solution: Solution, model: Model) -> Influence:
     """`influence`, for a caller that has `solution.data()` already."""
     estimate = solution.estimate
+    require_room(model.design.n, model.design.k, 13, 4, "Influence")
     with blas_limit(model.design.k):
         terms = model.row_terms(estimate.theta)
         root = inverse_factor(cholesky_factor(products.gram(model.sweep(), terms.expected))[0])

@@ -12,7 +12,7 @@ from mislogit._types import Floats, Indices, Matrix
 from mislogit.effects.counterfactual import Input, is_flag
 from mislogit.errors import InputError
 from mislogit.model.contrasts import Degrees
-from mislogit.model.model import Model, blas_limit
+from mislogit.model.model import Model, blas_limit, require_room
 from mislogit.model.profile import coefficient_contrasts
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.wald import WaldTable
@@ -89,6 +89,7 @@ def marginal_effects(fit: Fit, terms: Any = None) -> MarginalEffects:
     """
     solution = solution_of(fit).unbiased()
     covariance, model = solution.require_covariance(), solution.data()
+    require_room(model.design.n, model.design.k, 11, 8, "Marginal effects")
     with blas_limit(model.design.k):
         averages = Averages(model, solution.estimate.theta)
         effects = [effect for name in _chosen(model, terms) for effect in averages.effects(name)]

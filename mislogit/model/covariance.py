@@ -18,6 +18,7 @@ from mislogit.errors import InputError, SeparationError
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
 from mislogit.model.separation import Separation
+from mislogit.runtime.memory import require_memory
 
 # The power of 1 - leverage that divides each squared score.
 LEVERAGE_POWERS = {"robust": 1, "hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}
@@ -42,6 +43,8 @@ class Covariance:
 
     def of(self, contrasts: Floats) -> Floats:
         """The covariance of contrasts @ theta."""
+        count = len(contrasts)
+        require_memory(2 * count * (count + len(self.root)), "A covariance of {} rows", "Use se", count)
         half = contrasts @ self._full_root()
         if self.meat is None:
             return half @ half.T
@@ -67,6 +70,7 @@ class Covariance:
 
     def errors(self) -> Floats:
         """The standard errors of the user's coefficients."""
+        require_memory(3 * self.root.size, "{} standard errors", "Use fewer columns", len(self.root))
         to_user, scales = self.scaling.to_user, [1.0, *self.scaling.scale.tolist()]
         if min(scales) < 1e-100 or max(scales) > 1e100:
             return self.errors_in_any_units(to_user(np.eye(self.scaling.k)))

@@ -19,6 +19,7 @@ from mislogit._core.sparse import sparse_design
 from mislogit._core.sweep import Sweep
 from mislogit._types import Floats, Indices, Matrix
 from mislogit.data import Encoding, Problem
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.threads import serial_blas
 
 INTERCEPT = "Intercept"
@@ -37,6 +38,13 @@ def make_design(
 def blas_limit(width: int) -> AbstractContextManager[None]:
     """Kernels wider than MAX_NARROW call BLAS from our threads, where its own would be far slower."""
     return serial_blas if width > MAX_NARROW else _NO_LIMIT
+
+
+def require_room(n: int, k: int, vectors: float, matrices: float, what: str = "A fit") -> None:
+    """Refuse work on so many vectors of n and matrices of k x k, if they would not fit in memory."""
+    tall, wide = vectors * n, matrices * k * k
+    advice = "Use fewer columns" if wide > tall else "Use fewer rows"
+    require_memory(tall + wide, what + " on {} rows and {} coefficients", advice, n, k)
 
 
 def chunks(design: Design, width: int = 1) -> Iterator[tuple[slice, Matrix]]:

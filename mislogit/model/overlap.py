@@ -16,7 +16,7 @@ from mislogit._core import products
 from mislogit._core.newton import Newton
 from mislogit._types import Floats, Indices, Mask
 from mislogit.model.cone import Cone
-from mislogit.model.model import Model
+from mislogit.model.model import Model, require_room
 from mislogit.model.solver import TOL, Run, run_newton
 from mislogit.model.span import Span, find_span, rank_tolerance
 
@@ -36,6 +36,7 @@ def find_cone(run: Run) -> tuple[Cone, Floats] | None:
 
     `run` is an uncertified run on columns of full rank.
     """
+    require_room(run.model.design.n, run.model.design.k, 8, 8, "The search for separation")
     model = run.model.without_basis()
     used = model.weights > 0
     overlapping, span = _peel(model, run, used)

@@ -16,6 +16,7 @@ from mislogit.model.contrasts import Degrees, shared_degrees
 from mislogit.model.model import blas_limit, chunks, make_design
 from mislogit.model.solution import Solution
 from mislogit.model.wald import critical_value
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.threads import count_threads
 
 
@@ -26,14 +27,20 @@ def require_offset(fitted_with_one: bool, offset: Any) -> None:
         )
 
 
-def predict_linear(solution: Solution, X: Any, offset: Any, threads: int | None) -> tuple[Design, Floats]:
-    """The new rows' design in the solver's coordinates, and their linear predictor."""
+def predict_linear(
+    solution: Solution, X: Any, offset: Any, threads: int | None, vectors: int = 2
+) -> tuple[Design, Floats]:
+    """The new rows' design in the solver's coordinates, and their linear predictor.
+
+    `vectors` is how many the caller will need, for the check of memory.
+    """
     require_offset(solution.has_offset, offset)
     # A bad value shows in its row's predictor, which saves a pass, unless its column was dropped.
     scaling = solution.estimate.scaling
     design = make_design(solution.encoding.encode(X, scaling.columns is not None), scaling=scaling)
     if not design.n:
         return design, np.zeros(0)
+    require_memory(vectors * design.n, "Predictions for {} rows", "Predict in parts", design.n)
     with blas_limit(1 if scaling.basis is None else design.k):
         eta = products.multiply(Sweep(design, count_threads(threads)), solution.estimate.theta)
     if not all_finite(eta):
@@ -44,7 +51,7 @@ def predict_linear(solution: Solution, X: Any, offset: Any, threads: int | None)
 def predict_interval(solution: Solution, X: Any, offset: Any, level: float, threads: int | None) -> Floats:
     """Wald intervals for the linear predictor, carried through the link."""
     covariance = solution.require_covariance()
-    design, eta = predict_linear(solution, X, offset, threads)
+    design, eta = predict_linear(solution, X, offset, threads, vectors=8)
     df: Any = None if covariance.df is None else shared_degrees(solution)
     degrees = Degrees(solution) if covariance.df is not None and df is None else None
     ends = np.empty((design.n, 2))

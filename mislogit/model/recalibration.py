@@ -13,7 +13,7 @@ from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.errors import ConvergenceError, InputError
 from mislogit.model.estimate import Estimate
-from mislogit.model.model import Model, make_design
+from mislogit.model.model import Model, make_design, require_room
 from mislogit.model.solver import MAX_ITER, TOL, converge, run_newton
 
 
@@ -57,6 +57,7 @@ def recalibrate(
     model: Model, firth: Estimate, method: str, tol: float = TOL, max_iter: int = MAX_ITER
 ) -> tuple[Estimate, Recalibration]:
     """From Firth's estimate to FLIC's or FLAC's."""
+    require_room(model.design.n, model.design.k, 10 if method == "flac" else 2, 4, method.upper())
     return (_flic if method == "flic" else _flac)(model, firth, tol, max_iter)
 
 

@@ -11,7 +11,7 @@ from mislogit._core.newton import Newton
 from mislogit._types import Floats, Indices
 from mislogit.data import Problem, require_finite
 from mislogit.errors import CollinearityError, ConvergenceError, InputError
-from mislogit.model.model import Model, make_design
+from mislogit.model.model import Model, make_design, require_room
 from mislogit.model.span import Span, find_span, rank_tolerance, user_vectors
 from mislogit.report.summary import format_list
 
@@ -59,6 +59,9 @@ def make_model(
             f"There are {k:,} coefficients, and one model may have {MAX_COLUMNS:,}. "
             "Use mislogit.select to choose among the columns."
         )
+    n, clustered = len(problem.y), "cluster" in problem.labels
+    grams = min(threads, 2 + 2**26 // (k * k + 1))  # one for each thread of a Sweep
+    require_room(n, k, 2 * firth + 14 * clustered, grams + 7 + 2 * firth + 8 * clustered)
     return Model(problem, make_design(problem.X, problem.intercept, columns), link, threads, firth)
 
 

@@ -25,6 +25,7 @@ from mislogit.projection.answer import (
 )
 from mislogit.projection.laws import Discrete, Law
 from mislogit.projection.truth import Truth
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.options import Seed, check_count, make_generator
 
 SCRAMBLES = 16
@@ -60,6 +61,9 @@ def project_sampled(
         size = 2 ** int(np.log2(min(DEFAULT_DRAWS, max(DEFAULT_ENTRIES // width, 32 * width)) / SCRAMBLES))
     else:
         size = 2 ** int(np.ceil(np.log2(check_count("draws", draws, 1024, MAX_ENTRIES // width) / SCRAMBLES)))
+    require_memory(
+        size * (SCRAMBLES * (len(law.names) + 12) + 5 * width), "{} draws", "Lower draws", SCRAMBLES * size
+    )
     generator, points = make_generator(seed), np.empty((SCRAMBLES * size, len(law.names)))
     for start in range(0, len(points), size):
         uniforms = scipy.stats.qmc.Sobol(law.uniforms, bits=BITS, rng=generator).random(size)

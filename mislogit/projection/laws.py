@@ -16,6 +16,7 @@ from mislogit.data.numbers import as_numbers
 from mislogit.errors import InputError
 from mislogit.projection.truth import as_truth
 from mislogit.report.lazy import read_only
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.options import Seed, check_between, check_count, make_generator
 
 LEAST_PIVOT = 1e-13
@@ -65,6 +66,9 @@ class Law:
             Pass one to make the result repeat.
         """
         n = check_count("n", n, most=MAX_ENTRIES // max(len(self.names), 2))
+        require_memory(
+            n * (2 * self.uniforms + len(self.names)), "A sample of {} rows", "Draw it in parts", n
+        )
         return self.transform(np.maximum(make_generator(seed).random((n, self.uniforms)), 2.0**-54))
 
     def simulate(self, response: Any, beta: Any, n: int, *, seed: Seed = None) -> tuple[Matrix, Floats]:
@@ -325,6 +329,7 @@ class Sampled(Law):
                 )
             transform, dim = partial(_independent, quantiles), len(quantiles)
         self._set(function=transform, uniforms=check_count("dim", dim, most=MAX_UNIFORMS))
+        require_memory(3 * self.uniforms**2, "A trial of transform", "Lower dim")
         try:
             trial = self.transform(np.random.default_rng(0).random((self.uniforms + 2, self.uniforms)))
         except (TypeError, IndexError) as error:

@@ -19,6 +19,7 @@ from mislogit.resampling.draws import (
 )
 from mislogit.resampling.refits import refit_batch
 from mislogit.resampling.spread import Bootstrap
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.options import (
     Seed,
     check_choice,
@@ -88,6 +89,9 @@ def bootstrap(
             "Use fit.conf_int() and fit.cov, which allow for it."
         )
     model, estimate = solution.data(), solution.estimate
+    n, k = model.design.n, model.design.k
+    doubles = 3 * n_resamples * k + min(threads, n_resamples) * (5 * n + 8 * k * k)
+    require_memory(doubles, "{} resamples of {} rows", "Use fewer resamples or threads", n_resamples, n)
     rescaling = solution.rescaling if has_many_predictors(estimate) else None
     kind = _resized_kind(solution, kind) if rescaling else _valid_kind(fit, model, kind)
     if kind in ("parametric", "resized"):

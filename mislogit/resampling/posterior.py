@@ -13,6 +13,7 @@ from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_columns
 from mislogit.resampling.importance import Sampler, normalised
 from mislogit.resampling.priors import Prior, as_prior
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.options import Seed, check_count, check_flag, make_generator
 from mislogit.runtime.threads import count_threads, serial_blas
 
@@ -139,6 +140,7 @@ def posterior_mean(
         cycles = model.design.n * (model.design.pass_cost + 3 * prior.jeffreys * model.design.gram_cost)
         n_draws = int(np.clip(DEFAULT_CYCLES / cycles, max(2000, 100 * k), 20_000))
     pairs = (check_count("n_draws", n_draws, 500, MAX_STORED // k) + 1) // 2
+    require_memory(2 * pairs * (4 * k + 6), "{} draws", "Lower n_draws", 2 * pairs)
 
     with serial_blas:
         sampler = Sampler(model, prior, estimate.theta, estimate.factor, rng, threads)

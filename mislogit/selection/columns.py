@@ -9,6 +9,7 @@ from mislogit._core.columns import Columns
 from mislogit._types import Floats, Indices, Mask, Matrix
 from mislogit.data.problem import Problem
 from mislogit.errors import InputError
+from mislogit.runtime.memory import require_memory
 
 # Beyond these the squares of a column leave the range of float64.
 LARGEST_SPREAD, SMALLEST_SPREAD = 1e140, 1e-140
@@ -62,6 +63,7 @@ def _compressed(X: Matrix) -> tuple[Floats, Indices, Indices, bool]:
 def densified(X: Matrix) -> Matrix:
     if isinstance(X, np.ndarray) or X.nnz < DENSE_ENOUGH * X.shape[0] * X.shape[1]:
         return X
+    require_memory(X.shape[0] * X.shape[1], "A dense copy of X", "Use fewer rows or columns")
     return X.toarray()
 
 
@@ -95,6 +97,11 @@ class WorkingCopy:
             centred = centred & (moments.entries == np.count_nonzero(weight))
         scale = moments.spread if problem.intercept else np.hypot(moments.spread, moments.mean)
         self.centre, self.scale = moments.mean * centred, np.where(scale > 0, scale, 1)
+        cells = X.size if moments.entries is None else moments.entries.sum()
+        doubles = cells * (1 - single / 2 + (moments.entries is not None) / 2)
+        require_memory(
+            doubles, "The Lasso's copy of {} values", "Keep the columns that a scan ranks best", cells
+        )
         self.columns = Columns(X.shape[0], X.shape[1], single, moments.entries)
         if isinstance(X, np.ndarray):
             standardize.copy_dense(X, self.centre, 1 / self.scale, weight, self.columns, threads)

@@ -12,6 +12,7 @@ from mislogit._types import Floats, Indices, Mask
 from mislogit.data import Problem
 from mislogit.errors import ConvergenceError, InputError, SeparationError
 from mislogit.report.summary import format_list
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.progress import progress_bar
 from mislogit.selection.columns import WorkingCopy, densified, measure, normalised_weight
 from mislogit.selection.jobs import Job
@@ -35,6 +36,8 @@ class Lasso:
     def __init__(self, problem: Problem, penalty: Penalty, job: Job, rough: bool = False) -> None:
         if not problem.X.shape[1]:
             raise InputError("There are no predictors to choose from. Pass at least one column.")
+        n, p = problem.X.shape
+        require_memory(20 * n + 25 * p, "A Lasso of {} rows and {} columns", "Use fewer of either", n, p)
         if (X := densified(problem.X)) is not problem.X:
             problem = replace(problem, X=X)
         self.problem, self.penalty, self.job = problem, penalty, job

@@ -11,6 +11,7 @@ from mislogit._core.links import probability
 from mislogit._types import Floats, Indices, Matrix
 from mislogit.data import Encoding, Problem, as_offset
 from mislogit.model.prediction import require_offset
+from mislogit.runtime.memory import require_memory
 from mislogit.selection.columns import densified
 
 CELLS_AT_ONCE = 1 << 20
@@ -141,6 +142,7 @@ class Predictor:
         require_offset(self.has_offset, offset)
         X = self.encoding.encode(data)
         offset = None if offset is None else as_offset(offset, data, X.shape[0])
+        require_memory(X.shape[0] * len(fits), "Predictions for {} rows", "Predict in parts", X.shape[0])
         result = np.empty((X.shape[0], len(fits)))
         for rows, eta in fits.linear_predictors(X):
             if offset is not None:

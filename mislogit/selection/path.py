@@ -12,6 +12,7 @@ from mislogit.data import as_problem
 from mislogit.errors import InputError
 from mislogit.report.frame import make_frame
 from mislogit.report.summary import Summary, format_number
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.options import check_count
 from mislogit.selection.columns import WorkingCopy
 from mislogit.selection.jobs import Job
@@ -60,6 +61,7 @@ class LassoPath:
     @cached_property
     def coef(self) -> Floats:
         steps, first = self._steps, int(self._predictor.intercept)
+        require_memory(len(steps) * self._predictor.n_columns, "coef", "Use sparse_coef or coef_at")
         coef = np.zeros((len(steps), first + self._predictor.n_columns))
         coef[:, :first] = steps.intercepts[:, None]
         coef[steps.owners, first + steps.columns] = steps.coef

@@ -9,6 +9,7 @@ from mislogit._core.local import FAR, FITTED
 from mislogit._types import Floats
 from mislogit.report.summary import format_list
 from mislogit.runtime.caller import warn
+from mislogit.runtime.memory import require_memory
 from mislogit.runtime.threads import parallel_map
 from mislogit.smoothing.chebyshev import NODES, Box
 from mislogit.smoothing.sample import sort_distinct
@@ -17,6 +18,7 @@ SECONDS_A_TASK = 0.03
 SECONDS_A_THREAD = 7e-4
 SECONDS_TO_SORT = 5e-5  # less work is not worth sorting the points and merging equal ones
 EXACT_PAIRS = 200_000_000  # of a point and a row
+MANY_POINTS = 10_000  # fewer take little memory
 POINTS_A_NODE = 3  # with fewer, a box is fitted directly
 WIDEST_BOX = 4  # in bandwidths; no series would fit a wider one
 
@@ -38,6 +40,9 @@ class Evaluator:
         if self._seconds(points) < SECONDS_TO_SORT:
             result, exact = self.make()(np.ascontiguousarray(points)), True
         else:
+            if len(points) > MANY_POINTS:
+                each = 2 * self.make()(np.empty((0, points.shape[1]))).shape[1] + 3 * points.shape[1] + 3
+                require_memory(len(points) * each, "Estimates at {} points", "Pass fewer", len(points))
             columns, place = sort_distinct(np.ascontiguousarray(points.T))
             distinct = np.ascontiguousarray(columns.T)
             if len(distinct) * self.n_rows > EXACT_PAIRS:

@@ -13,6 +13,7 @@ from mislogit.data import Encoding, Problem
 from mislogit.data.numbers import as_numbers, dense_rows
 from mislogit.errors import InputError
 from mislogit.model.least_squares import require_intercept_and_slopes
+from mislogit.runtime.memory import require_memory
 
 MAX_COLUMNS = 63
 REACH = 3  # in bandwidths
@@ -96,6 +97,8 @@ def as_sample(problem: Problem) -> tuple[Sample, Floats]:
             f"A smoother takes at most {MAX_COLUMNS} predictors, and is useful for a few; got "
             f"{problem.X.shape[1]:,}. Smooth over a fitted linear predictor instead."
         )
+    n, width = problem.X.shape
+    require_memory(n * (4 * width + 6), "Smoothing {} rows", "Use fewer rows", n)
     rows = dense_rows(problem.X)
     columns, counts, shares = np.ascontiguousarray(rows.T), problem.weight, problem.y
     if counts is not None:
