@@ -16,6 +16,8 @@ from mislogit.smoothing.sample import merge
 
 POINTS = 60
 CELLS = 1000
+NARROWEST = 0.15  # of the spread of the log odds
+SCARCE = 10  # events
 CERTAIN = 1e-6  # a prediction of 0 or 1 has no log odds
 
 
@@ -48,7 +50,28 @@ def calibration_curve(problem: Problem, predicted: Floats, level: float) -> Cali
     at = seen[np.unique(places.clip(max=len(seen) - 1))]
     widths = local_bandwidth(sample, "gaussian", polynomial_terms(1, 1), count_threads(None), None)
     # A very wide local fit is the logistic fit itself, which lies on the diagonal whatever the data are.
-    widths = np.minimum(widths, sample.spread())
+    # A very narrow one, which a model of factors invites, zigzags from one group's rate to the next.
+    widths = widths.clip(NARROWEST * sample.spread(), sample.spread())
     local = LocalFit(at[:, None], widths, "gaussian", sample, ArrayEncoding(1), problem.event, None, False, 1)
-    independent = problem.sampling is None and "cluster" not in problem.labels
-    return Calibration(scipy.special.expit(at), local.prob, local.conf_int(level) if independent else None)
+    if problem.sampling is not None or "cluster" in problem.labels:
+        return Calibration(scipy.special.expit(at), local.prob, None)
+    distance, events = (centres - at[:, None]) / widths, np.minimum(events[used], sizes)
+    lower, upper = local.conf_int(level).T
+    lower = np.maximum(lower, 1 - _highest_rate(-distance, sizes - events, sizes, level))
+    upper = np.minimum(upper, _highest_rate(distance, events, sizes, level))
+    band = np.column_stack([np.minimum(lower, local.prob), np.maximum(upper, local.prob)])
+    return Calibration(scipy.special.expit(at), local.prob, band)
+
+
+def _highest_rate(distance: Floats, events: Floats, sizes: Floats, level: float) -> Floats:
+    """Clopper and Pearson's bound from the next bandwidth of people, where events are scarce; otherwise 1.
+
+    With no events nearby, a Wald band reaches 1 however many people there are. This bound holds unless the
+    rate falls as the prediction rises.
+    """
+    ahead = (distance >= 0) & (distance <= 1)
+    seen, people = ahead @ events, ahead @ sizes
+    bounds = np.ones(len(distance))
+    scarce = (seen < SCARCE) & (2 * seen < people)
+    bounds[scarce] = scipy.special.betaincinv(seen[scarce] + 1, (people - seen)[scarce], (1 + level) / 2)
+    return bounds
