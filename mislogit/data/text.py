@@ -36,6 +36,8 @@ def require_numbers(column: Column, rows: Rows, advice: str = "Convert it to num
     where = (
         f", such as {column.levels[level]!r} in {rows.name(column.first_row(level))}" if column.levels else ""
     )
+    if column.kind == "text" and _disguise([*map(fold, column.levels)]) == "dates":
+        advice += " If these are dates, parse them first, as with pandas.to_datetime."
     raise InputError(
         f"{column.label} holds {'text' if column.kind == 'text' else 'categories'}{where}. {advice}"
     )

@@ -1,5 +1,7 @@
 """Tests of named terms."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -18,6 +20,7 @@ from mislogit.report.frame import make_frame
 from mislogit.report.summary import Summary, format_df, format_list, format_number, format_pvalue
 from mislogit.runtime.options import check_choice
 
+FACTOR_CALL = re.compile(r"\bC\((?:`([^`]+)`|([\w.]+))(?:,(?:[^()]|\([^()]*\))*)?\)")
 CORRECTIONS = ("auto", "none", "bartlett", "highdim")
 
 
@@ -110,6 +113,11 @@ class WaldTest(_Table):
     title: str
 
 
+def plain_name(name: str) -> str:
+    """A name with each C(column, ...) reduced to its column."""
+    return FACTOR_CALL.sub(lambda call: call[1] or call[2], name)
+
+
 def find_terms(solution: Solution, terms: Any) -> tuple[list[int], str]:
     """The positions of the coefficients that one name or several stand for, and a label for them."""
     asked = [terms] if isinstance(terms, str) else terms.tolist() if hasattr(terms, "tolist") else terms
@@ -118,6 +126,11 @@ def find_terms(solution: Solution, terms: Any) -> tuple[list[int], str]:
             f"terms must be the name of a term or a coefficient, or a list of them; got {terms!r}."
         )
     known = {name: (j,) for j, name in enumerate(solution.names)} | solution.terms
+    if not known.keys() >= set(asked):
+        plain = Counter(map(plain_name, known))
+        known = {
+            plain_name(name): rows for name, rows in known.items() if plain[plain_name(name)] == 1
+        } | known
     for term in asked:
         if term not in known:
             raise InputError(

@@ -345,8 +345,14 @@ class Fit:
         return table.summarise(self._solution, self._columns(level), level)
 
     def to_frame(self, level: float = 0.95, backend: str = "pandas") -> Any:
-        """The coefficient table as a "pandas", "polars" or "pyarrow" frame."""
-        return make_frame({"term": list(self.names)} | self._columns(level), backend)
+        """The coefficient table as a "pandas", "polars" or "pyarrow" frame.
+
+        "lower" and "upper" bound the coefficient. "or_lower" and "or_upper" bound the odds ratio.
+        """
+        columns = self._columns(level)
+        if "odds_ratio" in columns and "lower" in columns:
+            columns |= {f"or_{end}": _exp(columns[end]) for end in ("lower", "upper")}
+        return make_frame({"term": list(self.names)} | columns, backend)
 
     def without_data(self) -> "Fit":
         """A light copy that can still predict and print. What that needs of the data is computed now."""
@@ -371,7 +377,8 @@ class Fit:
 def solution_of(fit: Fit) -> Solution:
     """For the public functions that take a fit."""
     if not isinstance(fit, Fit):
-        raise InputError(f"Expected the result of mislogit.fit; got {type(fit).__name__}.")
+        hint = " Pass its fit_ attribute." * isinstance(getattr(fit, "fit_", None), Fit)
+        raise InputError(f"Expected the result of mislogit.fit; got {type(fit).__name__}.{hint}")
     return fit._solution
 
 
