@@ -1,5 +1,6 @@
 """Plots of coefficients and their intervals."""
 
+from collections.abc import Mapping
 from math import ceil, isnan, log, log10
 from typing import Any
 
@@ -9,7 +10,7 @@ from matplotlib.axes import Axes
 from mislogit._types import Floats
 from mislogit.errors import InputError
 from mislogit.highdim.correct import HighDimCorrection
-from mislogit.model.hypotheses import find_terms, profile_curve
+from mislogit.model.hypotheses import find_terms, plain_name, profile_curve
 from mislogit.model.model import INTERCEPT
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.wald import critical_value
@@ -29,6 +30,7 @@ from mislogit.report.summary import format_list
 from mislogit.runtime.options import check_between
 
 MOST_ROWS = 300
+LONGEST_LABEL = 60
 WIDEST_BOUND = log(1e3)  # the axis stretches this far for a bound, and twice as far for an estimate
 
 
@@ -62,7 +64,8 @@ def forest(
         low, high = np.exp(_view(np.log(ratios)))
     shown = ratios.clip(low, high)
 
-    names = [shorten(fit.names[j]) for j in rows]
+    references = solution_of(fit).encoding.references if isinstance(fit, Fit) else {}
+    names = [shorten(_label(fit.names[j], references), LONGEST_LABEL) for j in rows]
     ax = get_axes(ax, (7 + 0.08 * max(map(len, names)), 1.2 + 0.24 * len(rows)))
     ax.set_xscale("log")
     ax.axvline(1, **GUIDE)
@@ -109,6 +112,16 @@ def _rows(fit: Fit | HighDimCorrection, terms: Any) -> list[int]:
             f"A forest plot shows 1 to {MOST_ROWS} coefficients; got {len(rows):,}. Choose some with terms=."
         )
     return list(dict.fromkeys(rows))
+
+
+def _label(name: str, references: Mapping[str, str]) -> str:
+    """A dummy says what it is compared with, since a figure is read without the summary."""
+    for factor, reference in references.items():
+        if name.startswith(start := f"{factor}[T.") and "]:" not in name:
+            return f"{plain_name(factor)}: {name[len(start) : -1]} vs {reference}"
+    for factor in references:
+        name = name.replace(f"{factor}[T.", f"{plain_name(factor)}[")
+    return name
 
 
 def _view(logs: Floats) -> Floats:

@@ -76,7 +76,8 @@ def calibration(
     top = min(1, 1.1 * np.nanmax([curve.predicted, highest]))
     ax.plot([0, 1], [0, 1], label="Perfect calibration", **GUIDE)
     marker = "o" if len(curve.predicted) <= 12 else ""
-    ax.plot(curve.predicted, curve.observed, color=BLUE, marker=marker, label="Local fit")
+    label = "Local fit" + ", on the fitted rows" * isinstance(predicted, Fit)
+    ax.plot(curve.predicted, curve.observed, color=BLUE, marker=marker, label=label)
     if curve.band is not None:
         label = f"{percent(level)} pointwise band"
         ax.fill_between(curve.predicted, *curve.band.T, color=BLUE, alpha=0.2, linewidth=0, label=label)

@@ -59,6 +59,15 @@ def test_forest_draws_the_odds_ratios(ax, data):
     )
 
 
+def test_forest_names_each_dummys_reference(ax, data):
+    frame = data[0].assign(y=data[1], site=np.resize(["a", "$b$", "c"], 300), k=np.arange(300) % 2)
+    fit = ml.fit("y ~ C(site, Treatment('c')) + C(k) * b", frame)
+    plot.forest(fit, ["site", "k", "k:b"], ax=ax)
+    labels = [label.get_text() for label in ax.get_yticklabels()]
+    assert labels == ["site: $b$ vs c", "site: a vs c", "k: 1 vs 0", "k[1]:b"]
+    assert_allclose(marked(ax, "s")[0], np.exp(fit.coef[[1, 2, 3, 5]]))
+
+
 def test_forest_marks_infinite_and_missing_intervals(ax, data):
     cluster = np.arange(300) // 10
     X = data[0].assign(b=data[0]["b"] * 1e-6, own=cluster == 0)
@@ -105,6 +114,26 @@ def test_calibration_of_a_fit_counts_people_and_offsets(ax):
     rows = plot.calibration(fit.predict(dose, offset).repeat(40), y, ax=Figure().subplots())
     assert_allclose(drawn(ax, "Local"), drawn(rows, "Local"))
     assert_allclose(*(each.collections[0].get_paths()[0].vertices for each in (ax, rows)))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_calibration_band_is_narrow_where_many_people_share_one_outcome(sign):
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        log_odds = 2 * rng.standard_normal(3000)
+        y = sign * (3 * log_odds + rng.logistic(size=3000)) > 0
+        ax = plot.calibration(expit(sign * log_odds), y, ax=Figure().subplots())
+        stated, bound = ax.collections[0].get_paths()[0].vertices.T
+        assert bound[stated < 0.1].max() < 0.2
+        assert bound[stated > 0.9].min() > 0.8
+
+
+def test_calibration_of_many_groups_does_not_zigzag(ax):
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(-1, 1.5, 100)
+    y = rng.logistic(size=40_000) < (log_odds + rng.normal(0, 0.4, 100)).repeat(400)
+    _, observed = drawn(plot.calibration(expit(log_odds).repeat(400), y, ax=ax), "Local")
+    assert abs(np.diff(observed)).sum() < 1.3 * np.ptp(observed)
 
 
 def test_calibration_has_no_band_under_clusters(ax, data):
