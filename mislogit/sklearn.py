@@ -1,5 +1,6 @@
 """`fit`, `select` and `deepest_logistic` as scikit-learn estimators, for a response of two classes."""
 
+import warnings
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -13,7 +14,7 @@ from mislogit._types import Floats, Indices, Mask, Matrix
 from mislogit.data.frame import Frame
 from mislogit.depth.effort import DEFAULT_BUDGET
 from mislogit.depth.logistic import deepest_logistic
-from mislogit.errors import CollinearityError, InputError, MislogitError, SeparationError
+from mislogit.errors import CollinearityError, InputError, MislogitError, MislogitWarning, SeparationError
 from mislogit.model.fitting import fit
 from mislogit.model.prediction import predict_linear
 from mislogit.model.result import Fit, solution_of
@@ -52,11 +53,13 @@ class _Binary:
     def _named(self, X: Matrix, columns: Indices | None = None) -> Any:
         """X, or some of its columns, under the names that it came with."""
         names = getattr(self, "feature_names_in_", None)
-        if (names is None and columns is None) or not isinstance(X, np.ndarray):
-            return X if columns is None else X[:, columns]
+        if columns is None and (names is None or not isinstance(X, np.ndarray)):
+            return X
         kept = range(X.shape[1]) if columns is None else columns.tolist()
         labels = [f"x{j}" if names is None else names[j] for j in kept]
-        return Frame(labels, lambda k: X[:, kept[k]], len(X))
+        part = X if columns is None else X[:, columns]
+        dense = part if isinstance(part, np.ndarray) else part.toarray()
+        return Frame(labels, lambda k: dense[:, k], len(dense)) if labels else dense
 
 
 class _Classifier(_Binary, ClassifierMixin, BaseEstimator):
@@ -65,9 +68,11 @@ class _Classifier(_Binary, ClassifierMixin, BaseEstimator):
     def _log_odds(self, X: Matrix) -> Floats:
         raise NotImplementedError
 
-    def _set_coef(self, coef: Floats, columns: Indices | None, intercept: bool) -> None:
+    def _set_coef(self, coef: Floats, intercept: bool, kept: Indices | None = None) -> None:
+        """`kept` are those of `_columns` that have a coefficient, if not all."""
+        columns = np.arange(self.n_features_in_) if self._columns is None else self._columns
         self.coef_ = np.zeros((1, self.n_features_in_))
-        self.coef_[0, slice(None) if columns is None else columns] = coef[int(intercept) :]
+        self.coef_[0, columns if kept is None else columns[kept]] = coef[int(intercept) :]
         self.intercept_ = np.array([coef[0] if intercept else 0.0])
 
     def decision_function(self, X: Any) -> Floats:
@@ -98,11 +103,12 @@ class LogisticRegression(_Classifier):
     Parameters
     ----------
     method, cov, rescale, tol, max_iter, threads
-        As in `mislogit.fit`. ``cov=None`` saves time where no p-values are wanted.
+        As in `mislogit.fit`. ``cov=None`` gives no p-values, and with many predictors no rescaling either.
     fit_intercept : bool
     collinear : {"drop", "raise"}
         "drop" gives a coefficient of 0 to a column that is constant or depends on earlier ones, such as the
-        last of a full set of dummies.
+        last of a full set of dummies. With more columns than rows, it keeps those that a `GICSelector`
+        chooses, and there are no p-values.
     class_weight : dict or "balanced", optional
         These are sampling weights, so they do not inflate the sample size in tests.
     weighting : {"auto", "frequency", "sampling"}
@@ -161,44 +167,41 @@ class LogisticRegression(_Classifier):
         sample_weight : array-like, optional
             See `weighting`.
         cluster : array-like, optional
-            As in `mislogit.fit`.
+            A label for each row, as in `mislogit.fit`.
         """
+        if isinstance(cluster, str):
+            raise InputError(
+                f"cluster must have a label for each row, such as data[{cluster!r}], not a name."
+            )
         X = self._matrix(X, reset=True)
         y, classes, event = _read_labels(y)
         counts, sampling = self._weights(y, sample_weight)
-        self._columns = self._leading_columns(X, [w for w in (counts, sampling) if w is not None])
+        self._columns, cov = None, self.cov
+        if self.collinear == "drop" and self._is_too_wide(X, counts, sampling):
+            self._columns, cov = self._select(X, y, sample_weight), None
         run = partial(
             fit, self._named(X, self._columns), y, method=self.method, rescale=self.rescale,
             intercept=self.fit_intercept, freq_weights=counts, sampling_weights=sampling, cluster=cluster,
             event=event, collinear=self.collinear, tol=self.tol, max_iter=self.max_iter, threads=self.threads,
         )  # fmt: skip
         try:
-            result = run(cov=self.cov)
+            result = run(cov=cov)
         except SeparationError:
-            if self.cov != "robust" or (sampling is None and cluster is None):
+            if cov != "robust" or (sampling is None and cluster is None):
                 raise
             # One separated fold must not end a search, which needs only predictions.
             result = run(cov=None)
             warn("With sampling weights, class weights or clusters, separated data have no p-values.")
-        if self._columns is not None:
-            warn(
-                f"There are more columns than rows, so all after the first {len(self._columns):,} were "
-                "dropped, and the predictions are of little use. Put a GICSelector before this step."
-            )
         # Firth's p-values go back to the data when first read, and by then the caller may have changed them.
         self.fit_ = result if result.method == "mle" else deepcopy(result)
         self.classes_, self.n_iter_ = classes, np.array([result.n_iter])
-        kept = solution_of(result).estimate.scaling.columns
-        self._set_coef(result.coef, self._columns if kept is None else kept, self.fit_intercept)
+        self._set_coef(result.coef, self.fit_intercept, solution_of(result).estimate.scaling.columns)
         return self
 
     def _weights(self, y: Any, sample_weight: Any) -> tuple[Floats | None, Floats | None]:
         """The frequency weights and the sampling weights."""
-        weighting = check_choice("weighting", self.weighting, ("auto", "frequency", "sampling"))
-        weights = _read_weights(sample_weight, len(y))
-        if weighting == "auto":
-            weighting = "frequency" if weights is None or (weights == weights.round()).all() else "sampling"
-        counts, sampling = (weights, None) if weighting == "frequency" else (None, weights)
+        weights, sampled = _read_weights(sample_weight, len(y), self.weighting)
+        counts, sampling = (None, weights) if sampled else (weights, None)
         if self.class_weight is None:
             return counts, sampling
         by_class = compute_sample_weight(self.class_weight, y)
@@ -207,11 +210,23 @@ class LogisticRegression(_Classifier):
             by_class = np.where(first, weights[~first].sum(), weights[first].sum())
         return counts, by_class if sampling is None else by_class * sampling
 
-    def _leading_columns(self, X: Matrix, weights: list[Floats]) -> Indices | None:
-        """As many as the rows can determine. scikit-learn requires an estimator to accept more."""
-        rows = np.count_nonzero(np.all(weights, axis=0)) if weights else X.shape[0]
-        room = rows - bool(self.fit_intercept)
-        return np.arange(room) if 0 < room < X.shape[1] and self.collinear == "drop" else None
+    def _is_too_wide(self, X: Matrix, *weights: Floats | None) -> bool:
+        given = [each for each in weights if each is not None]
+        rows = np.count_nonzero(np.all(given, axis=0)) if given else X.shape[0]
+        return bool(0 < rows - bool(self.fit_intercept) < X.shape[1])
+
+    def _select(self, X: Matrix, y: Any, sample_weight: Any) -> Indices:
+        """`fit` refuses more columns than rows, but scikit-learn requires an estimator to accept them."""
+        selector = GICSelector(
+            min_size=int(not self.fit_intercept), fit_intercept=self.fit_intercept, weighting=self.weighting,
+            threads=self.threads,
+        )  # fmt: skip
+        columns: Indices = selector.fit(X, y, sample_weight).get_support(indices=True)
+        warn(
+            f"With more columns than rows, a GICSelector chose {len(columns):,} of the {X.shape[1]:,}, "
+            "and there are no p-values. For valid ones, use mislogit.split_pvalues."
+        )
+        return columns
 
     def _log_odds(self, X: Matrix) -> Floats:
         return predict_linear(solution_of(self.fit_).shown(), X, None, self.threads)[1]
@@ -236,6 +251,8 @@ class GICSelector(_Binary, SelectorMixin, BaseEstimator):
         If fewer columns are chosen, the best model of this size stands in, with a warning, because
         scikit-learn's estimators refuse a matrix without columns.
     fit_intercept : bool
+    weighting : {"auto", "frequency", "sampling"}
+        As in `LogisticRegression`. Sampling weights are scaled to add up to Kish's effective sample size.
     random_state : int or RandomState, optional
         For the folds of ``method="sscv"``.
 
@@ -265,6 +282,7 @@ class GICSelector(_Binary, SelectorMixin, BaseEstimator):
         max_size: int | None = None,
         folds: Any = 10,
         fit_intercept: bool = True,
+        weighting: str = "auto",
         random_state: Any = None,
         threads: int | None = None,
     ) -> None:
@@ -277,6 +295,7 @@ class GICSelector(_Binary, SelectorMixin, BaseEstimator):
         self.max_size = max_size
         self.folds = folds
         self.fit_intercept = fit_intercept
+        self.weighting = weighting
         self.random_state = random_state
         self.threads = threads
 
@@ -288,17 +307,27 @@ class GICSelector(_Binary, SelectorMixin, BaseEstimator):
         X, y
             Numeric predictors, and labels of two classes.
         sample_weight : array-like, optional
-            How many people each row stands for.
+            See `weighting`.
         """
         least = check_count("min_size", self.min_size, least=0)
         X = self._matrix(X, reset=True)
         y, _, event = _read_labels(y)
-        self.selection_ = selection = select(
-            self._named(X), y, method=self.method, order=self.order, penalty=self.penalty, gamma=self.gamma,
-            keep=self.keep, max_size=self.max_size, folds=self.folds, seed=_seed(self.random_state),
-            intercept=self.fit_intercept, freq_weights=_read_weights(sample_weight, len(y)), event=event,
-            threads=self.threads, progress=False,
+        weights, sampled = _read_weights(sample_weight, len(y), self.weighting)
+        run = partial(
+            select, self._named(X), y, method=self.method, order=self.order, penalty=self.penalty,
+            gamma=self.gamma, keep=self.keep, max_size=self.max_size, folds=self.folds,
+            seed=_seed(self.random_state), intercept=self.fit_intercept, event=event, threads=self.threads,
+            progress=False,
         )  # fmt: skip
+        if sampled and weights is not None and weights.min() >= 0 and weights.any():
+            # Counted as people, weights in the thousands would select every column.
+            weights = weights / weights.max()
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "freq_weights is", MislogitWarning)
+                selection = run(freq_weights=weights * (weights.sum() / (weights @ weights)))
+        else:
+            selection = run(freq_weights=weights)
+        self.selection_ = selection
         support = selection.support
         if len(support) < least:
             support = next((model for model in selection.models if len(model) >= least), selection.models[-1])
@@ -386,7 +415,7 @@ class DeepestClassifier(_Classifier):
             self._columns = solution_of(pilot).estimate.scaling.columns
             self.fit_ = run(self._named(X, self._columns))
         self.classes_ = classes
-        self._set_coef(self.fit_.coef, self._columns, intercept=True)
+        self._set_coef(self.fit_.coef, intercept=True)
         return self
 
     def _log_odds(self, X: Matrix) -> Floats:
@@ -410,15 +439,19 @@ def _read_labels(y: Any) -> tuple[Any, Any, Any]:
     return y, classes, classes.tolist()[-1]
 
 
-def _read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+def _read_weights(sample_weight: Any, n_rows: int, weighting: str) -> tuple[Floats | None, bool]:
+    """The weights, and whether they are sampling weights rather than counts."""
+    weighting = check_choice("weighting", weighting, ("auto", "frequency", "sampling"))
     if sample_weight is None:
-        return None
+        return None, False
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but there are {n_rows:,} rows.")
-    return weights
+    return weights, bool(
+        (weights != weights.round()).any()
+    ) if weighting == "auto" else weighting == "sampling"
 
 
 def _seed(random_state: Any) -> Any:

@@ -99,13 +99,52 @@ def test_coef_matches_predictions_when_rescaled():
     assert_allclose(X @ model.coef_[0] + model.intercept_, model.decision_function(X))
 
 
-def test_more_columns_than_rows_is_never_silent():
-    X, y = np.random.default_rng(0).standard_normal((10, 20)), np.arange(10) % 2
-    with pytest.warns(ml.SeparationWarning), pytest.warns(ml.MislogitWarning, match="GICSelector"):
-        model = LogisticRegression().fit(X, y)
-    assert_allclose(X @ model.coef_[0] + model.intercept_, model.decision_function(X))
+@pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("options", [{}, {"class_weight": "balanced"}, {"fit_intercept": False}])
+def test_more_columns_than_rows_are_selected_from(container, options):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((1120, 200))
+    y = 2 * X[:, 150] - 2 * X[:, 199] + rng.logistic(size=1120) > 0
+    with pytest.warns(ml.MislogitWarning, match="chose 2 of the 200, and there are no p-values"):
+        model = LogisticRegression(**options).fit(container(X[:120]), y[:120])
+    assert model.fit_.names[-2:] == ("x150", "x199")
+    assert "pvalue" not in model.fit_.to_frame()
+    assert model.score(container(X[120:]), y[120:]) > 0.75
+    assert_allclose(X @ model.coef_[0] + model.intercept_, model.decision_function(container(X)))
     with pytest.raises(ml.InputError, match="more columns than rows"):
-        LogisticRegression(collinear="raise").fit(X, y)
+        LogisticRegression(collinear="raise").fit(X[:120], y[:120])
+
+
+def test_wide_noise_predicts_the_share_of_events():
+    X, y = np.random.default_rng(0).standard_normal((120, 200)), np.arange(120) % 4 == 0
+    with pytest.warns(ml.MislogitWarning, match="chose 0 of"):
+        model = LogisticRegression().fit(X, y)
+    assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(X)[:, 1], 0.25)
+
+
+def test_sparse_columns_keep_their_numbers_when_others_are_dropped(data):
+    X = scipy.sparse.csr_array(data[0][:, [0, 0, 2]])
+    assert DeepestClassifier(exact=False).fit(X, data[1]).fit_.names == ("Intercept", "x0", "x2")
+
+
+def test_the_scale_of_sampling_weights_does_not_change_a_selection(data):
+    weights = np.arange(240) % 3 + 1
+    small = GICSelector().fit(*data, sample_weight=weights / 480)
+    large = GICSelector(weighting="sampling").fit(*data, sample_weight=weights * 1000)
+    assert small.get_support(indices=True).tolist() == [0, 2]
+    assert_allclose(small.selection_.criterion, large.selection_.criterion)
+    equal = GICSelector().fit(*data, sample_weight=0.3)
+    assert_allclose(equal.selection_.criterion, ml.select(*data).criterion)
+
+
+def test_a_clusters_name_cannot_take_a_predictor_away(data):
+    with pytest.raises(ml.InputError, match="a label for each row"):
+        LogisticRegression().fit(pd.DataFrame(data[0][:, :2], columns=["a", "b"]), data[1], cluster="a")
+
+
+def test_an_estimator_in_place_of_its_fit_gets_a_hint(data):
+    with pytest.raises(ml.InputError, match="its fit_ attribute"):
+        ml.diagnose(LogisticRegression().fit(*data))
 
 
 def test_the_meaning_of_weights(data):
