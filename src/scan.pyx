@@ -100,7 +100,8 @@ cdef class Scanner(Candidate):
                         if not packed:
                             block.pack.columns(
                                 block.type, block.column(first), block.row_stride, block.column_stride,
-                                self.n, size, block.scaling.centres, block.scaling.scales, self.columns, pitch)
+                                self.n, size, block.scaling.centres, block.scaling.scales, self.columns,
+                                pitch)
                         self.panel.candidate, packed = self.columns + j * pitch, True
                         memset(self.panel.candidate + self.n, 0, (pitch - self.n) * sizeof(double))
                         row[STATUS] = self.test(code, tolerance, row)

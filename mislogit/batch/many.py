@@ -13,7 +13,7 @@ from mislogit.batch.fits import Fits
 from mislogit.batch.problems import Problems, read_input
 from mislogit.batch.status import status_of
 from mislogit.errors import MislogitError, SeparationError
-from mislogit.model.covariance import LEVERAGE_POWERS, robust_kind
+from mislogit.model.covariance import KINDS, LEVERAGE_POWERS, robust_kind
 from mislogit.model.inflation import MANY_SLOPES, is_many
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.profile import coefficient_contrasts
@@ -57,7 +57,7 @@ def fit_many(
         Names refer to a frame `X`. After a formula, the frame.
     method : {"auto", "mle", "firth"}
         Where the data are separated, "auto" gives Firth's estimate and "mle" gives NaN.
-    cov : {"robust", "model", "hc0", "hc2", "hc3", None}
+    cov : {"robust", "model", "hc0", "hc1", "hc2", "hc3", None}
         As in `fit`. A Firth fit's standard errors are always the model's.
     missing : {"raise", "drop"}
         "drop" leaves a row out of just the fits in which it is incomplete.
@@ -81,7 +81,7 @@ def fit_many(
     (['ok', 'separated', 'one_class'], array([1.09, 1.18,  nan]))
     """
     method, link = check_choice("method", method, ("auto", "mle", "firth")), check_choice("link", link, LINKS)
-    cov = check_choice("cov", cov, ("robust", "model", "hc0", "hc2", "hc3", None))
+    cov = check_choice("cov", cov, KINDS)
     missing = check_choice("missing", missing, ("raise", "drop"))
     drop = check_choice("collinear", collinear, ("raise", "drop")) == "drop"
     label, threads = "Fits" if check_flag("progress", progress) else None, count_threads(threads)
@@ -103,6 +103,7 @@ def _fit_all(problems: Problems, model: Model, threads: int, label: str | None) 
     require_memory(
         doubles, "{} fits of {} coefficients", "Fit them in parts, or on fewer threads", count, design.k
     )
+    everyone = model.weights.sum()
     idle: list[settle.Settler] = []
     table, loglik, codes = np.empty((3, count, design.k)), np.empty(count), np.empty(count, np.int8)
     contrasts = coefficient_contrasts(design.scaling) if problems.stack is None else np.eye(design.k)
@@ -118,8 +119,13 @@ def _fit_all(problems: Problems, model: Model, threads: int, label: str | None) 
         y, weights = problems.block(start, start + size)
         rows, loglik[part], codes[part] = fit_each(settler, contrasts, y, weights, start, firth)
         table[:, part] = rows.swapaxes(0, 1)
+        people = np.full(len(y), everyone) if weights is None else weights.sum(axis=1)
+        if problems.cov == "hc1" and not firth:
+            fitted = codes[part] == settle.OK
+            codes[part][fitted & (people <= design.k)] = settle.UNSETTLED
+            fitted &= people > design.k
+            table[1, part][fitted] /= np.sqrt(1 - design.k / people[fitted, None])
         if problems.may_rescale and design.scaling.slopes >= MANY_SLOPES:
-            people = np.full(len(y), model.weights.sum()) if weights is None else weights.sum(axis=1)
             crowded = np.array([is_many(design.scaling.slopes, total) for total in people])
             codes[part][crowded & (codes[part] == settle.OK)] = settle.UNSETTLED
         for index in (start + np.flatnonzero(codes[part] == settle.UNSETTLED)).tolist():

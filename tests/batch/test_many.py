@@ -44,6 +44,7 @@ def assert_like_single_fits(fits, designs, responses, **options):
         {},
         {"cov": "model", "link": "probit"},
         {"cov": "hc3", "intercept": False},
+        {"cov": "hc1"},
         {"cov": None, "link": "cloglog"},
         {"link": "cauchit"},
         {"method": "firth"},
