@@ -14,6 +14,8 @@ WIDE = (100, 200), (300, 1_000), (300, 10_000)
 TALL = (200, 10), (2_000, 30), (20_000, 30)
 MIXED = (200, 10), (300, 300), (3_000, 300)
 REPEATED = (200, 10), (200, 200), (200, 2_000)
+# abess takes over ten seconds on 3,000 x 300.
+SELECTED = (200, 10), (300, 300), (300, 3_000)
 SPLITS_DONE = 5
 # A peer's user would wait many seconds for formulaic to build 10,000 columns.
 NO_FORMULA = tuple(name for name in INPUTS if name != "formula")
@@ -109,7 +111,7 @@ RACES = [
         tolerance=0.02,
         error=to_the_minimum,
     ),
-    Grid("select", MIXED, paths.our_select, {"abess": paths.abess}, error=any_answer),
+    Grid("select", SELECTED, paths.our_select, {"abess": paths.abess}, error=any_answer),
     Grid(
         'select(order="wald", penalty="hgbicp")',
         REPEATED,

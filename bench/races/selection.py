@@ -153,5 +153,5 @@ RACES = [
         "lasso_cv, 500 x 5,000", partial(dense, 500, 5_000, 0.01), our_cv, {"R glmnet": CV_GLMNET}, None, 0.02
     ),
     Race("select, 500 x 2,000", partial(few_active, 500, 2_000), our_select, {"abess": abess}, 10),
-    Race("select, 5,000 x 200", partial(few_active, 5_000, 200), our_select, {"abess": abess}),
+    Race("select, 5,000 x 50", partial(few_active, 5_000, 50), our_select, {"abess": abess}),
 ]
