@@ -89,11 +89,12 @@ def our_dask(data):
     return lambda: client and ml.fit(X, y, cov=None).coef
 
 
-def dask_glm(data, solver, **options):
+def dask_glm(data):
+    """Its L-BFGS is no faster, even at a tolerance that leaves it inaccurate."""
     from dask_glm import algorithms
 
     client, X, y = on_cluster(data | {"X": np.c_[np.ones(len(data["y"])), data["X"]]})
-    return lambda: client and getattr(algorithms, solver)(X, y, **options)
+    return lambda: client and algorithms.newton(X, y, tol=1e-6)
 
 
 RACES = [
@@ -124,10 +125,7 @@ RACES = [
         "fit on two Dask workers, 2,000,000 x 30",
         partial(logistic_data, 2_000_000, 30),
         our_dask,
-        {
-            "dask-glm newton": partial(dask_glm, solver="newton", tol=1e-6),
-            "dask-glm lbfgs": partial(dask_glm, solver="lbfgs", regularizer=None, tol=1e-2),
-        },
+        {"dask-glm Newton": dask_glm},
         3,
         1e-6,
     ),

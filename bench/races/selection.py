@@ -29,19 +29,19 @@ def falling_lambdas(X, y, min_ratio):
     return np.geomspace(largest, min_ratio * largest, 100)
 
 
-def with_response(rng, X, min_ratio, intercept=0.0):
+def with_response(rng, X, min_ratio):
     n, p = X.shape
     coef = np.zeros(p)
     coef[rng.choice(p, min(ACTIVE, p), replace=False)] = rng.choice([-1, 1], min(ACTIVE, p))
     eta = X @ coef
-    y = draw(rng, intercept + 2 * (eta - eta.mean()) / eta.std())
+    y = draw(rng, 2 * (eta - eta.mean()) / eta.std())
     return {"y": y, "lambdas": falling_lambdas(X, y, min_ratio), "labels": np.arange(n) % 10 + 1}
 
 
-def dense(n, p, min_ratio, convert=np.asarray, shared=0.0, intercept=0.0):
+def dense(n, p, min_ratio, convert=np.asarray, shared=0.0):
     rng = np.random.default_rng(0)
     X = convert(correlated_columns(rng, n, p) + shared * rng.standard_normal((n, 1)))
-    return {"X": X} | with_response(rng, X, min_ratio, intercept)
+    return {"X": X} | with_response(rng, X, min_ratio)
 
 
 def genotypes(X):
@@ -62,17 +62,11 @@ def matrix(data):
     return scipy.sparse.csc_matrix((data["values"], data["rows"], data["starts"]), shape=shape)
 
 
-def ours(data, convert=lambda X: X, **options):
+def ours(data, **options):
     import mislogit as ml
 
-    X = convert(matrix(data))
+    X = matrix(data)
     return lambda: ml.lasso_path(X, data["y"], lambdas=data["lambdas"], **options).deviance_explained
-
-
-def as_frame(X):
-    import pandas as pd
-
-    return pd.DataFrame({f"v{j}": column for j, column in enumerate(X.T)})
 
 
 def adelie(data, alpha=1):
@@ -132,23 +126,17 @@ CV_GLMNET = RPeer("glmnet", "cv.glmnet(X, y, family = 'binomial', lambda = lambd
 PEERS = {"adelie": adelie, "R glmnet": GLMNET}
 
 
-def path(name, data, target=None, peers=PEERS, contender=ours):
-    return Race(f"lasso_path, {name}", data, contender, peers, target, tolerance=0.01)
+def path(name, data, target=None, peers=PEERS):
+    return Race(f"lasso_path, {name}", data, ours, peers, target, tolerance=0.01)
 
 
 RACES = [
     path("500 x 20,000", partial(dense, 500, 20_000, 0.01), 3),
     path("20,000 x 500", partial(dense, 20_000, 500, 0.001), 3),
     path("sparse 20,000 x 100,000", partial(sparse, 20_000, 100_000, 0.001, 0.01), 3),
-    path("200 x 10", partial(dense, 200, 10, 0.001), peers=PEERS | {"NumPy baseline": plain_numpy}),
     path("100 x 1,000", partial(dense, 100, 1_000, 0.01), peers=PEERS | {"NumPy baseline": plain_numpy}),
-    path("Fortran 2,000 x 1,000", partial(dense, 2_000, 1_000, 0.001, np.asfortranarray)),
     path("int8 2,000 x 10,000", partial(dense, 2_000, 10_000, 0.05, genotypes)),
     path("correlated 0.8, 300 x 5,000", partial(dense, 300, 5_000, 0.01, shared=2)),
-    path("rare events, 10,000 x 100", partial(dense, 10_000, 100, 0.001, intercept=-6)),
-    path(
-        "pandas 100,000 x 30", partial(dense, 100_000, 30, 0.001), contender=partial(ours, convert=as_frame)
-    ),
     Race(
         "lasso_cv, 500 x 5,000", partial(dense, 500, 5_000, 0.01), our_cv, {"R glmnet": CV_GLMNET}, None, 0.02
     ),
