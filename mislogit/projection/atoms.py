@@ -24,7 +24,7 @@ from mislogit.projection.answer import (
     require_both_outcomes,
 )
 from mislogit.projection.laws import Discrete, Law
-from mislogit.projection.truth import Truth
+from mislogit.projection.truth import Truth, index_of
 from mislogit.runtime.memory import require_memory
 from mislogit.runtime.options import Seed, check_count, make_generator
 
@@ -152,7 +152,7 @@ def _ruud_constant(
     omitted[keep] = 0
     direction = true[keep]
     if omitted.any():
-        index = model.problem.X @ omitted
+        index = index_of(model.problem.X, omitted)
         centred = model.weights / model.design.n * (index - np.average(index, weights=model.weights))
         shift = solve_gram(gram, products.correlate(model.sweep(), centred))
         direction = direction + model.scaling.to_user(shift)[1:]

@@ -17,6 +17,11 @@ ROUNDING = 1e-12
 PROBE_ROWS = 2048
 
 
+def index_of(X: Matrix, slopes: Floats) -> Floats:
+    """X @ slopes without BLAS, whose threads would go on spinning while ours fit the rows."""
+    return np.einsum("ij,j->i", X, slopes) if isinstance(X, np.ndarray) else X @ slopes
+
+
 @dataclass(slots=True)
 class Truth:
     """`response` of the index beta[0] + x @ beta[1:], or of the whole row if `beta` is None."""
@@ -70,7 +75,7 @@ class Truth:
         )
 
     def of_rows(self, X: Matrix) -> Floats:
-        return self(dense_rows(X) if self.beta is None else self.beta[0] + X @ self.beta[1:])
+        return self(dense_rows(X) if self.beta is None else self.beta[0] + index_of(X, self.beta[1:]))
 
     def columns_used(self, X: Matrix) -> tuple[int, ...] | None:
         """Those whose extremes change a whole-row truth on some rows. None if it is undefined there."""

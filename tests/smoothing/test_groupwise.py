@@ -70,3 +70,10 @@ def test_predictions_survive_hard_columns(small, family):
 def test_bad_input(X, family, message):
     with pytest.raises(ml.InputError, match=message):
         ml.groupwise_fit(X, [0, 0, 0, 1, 1, 1], family)
+
+
+def test_many_beta_columns_are_each_fitted_as_if_alone():
+    rng = np.random.default_rng(0)
+    X, y = rng.beta(*10 ** rng.uniform(-0.3, 4, (2, 21)), (400, 21)), rng.random(400) < 0.4
+    alone = np.concatenate([ml.groupwise_fit(column, y, "beta").coef[1:] for column in X.T])
+    assert_allclose(ml.groupwise_fit(X, y, "beta").coef[1:], alone, rtol=1e-6)
