@@ -7,6 +7,7 @@ import numpy as np
 
 from mislogit._types import Floats
 from mislogit.data import as_problem
+from mislogit.depth.cuts import exact_steps
 from mislogit.depth.effort import DEFAULT_BUDGET, Effort, check_effort
 from mislogit.depth.fit_depth import DEFAULT_TOL, measure_depths
 from mislogit.depth.linear_fit import LinearFit
@@ -16,6 +17,8 @@ from mislogit.depth.tied_fits import TiedFits, deepest_lines, deepest_planes, fi
 from mislogit.errors import InputError
 from mislogit.report.summary import Summary
 from mislogit.runtime.options import Seed, check_choice, check_flag
+
+QUICK_STEPS = 2e6  # about what a bound on the depth costs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,7 +146,9 @@ def deepest_regression(
     if is_exact and len(tied.counts) == 1:
         depth, depth_is_exact = tied.depth, True
     else:
-        check = replace(effort, exact=None)
+        # Whoever asks for MEDSWEEP should not then wait for a long exact search of its depth.
+        hurried = not is_exact and exact_steps(design.count, design.width) > QUICK_STEPS
+        check = replace(effort, exact=effort.exact if hurried else None)
         (depth,), depth_is_exact = measure_depths(design, columns, response, coef[None], DEFAULT_TOL, check)
     return DeepestRegression(
         coef,

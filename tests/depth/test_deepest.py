@@ -118,6 +118,15 @@ def test_medsweep_passes_through_rows_and_comes_close():
     assert_allclose(rescaled.predict(X * 2.0**-40), rough.predict(X), atol=0.2)
 
 
+def test_asking_for_medsweep_bounds_a_depth_that_would_take_long():
+    rng = np.random.default_rng(3)
+    X, y = rng.standard_normal((250, 3)), rng.standard_normal(250)
+    default, hurried = ml.deepest_regression(X, y), ml.deepest_regression(X, y, exact=False)
+    assert_allclose(hurried.coef, default.coef)
+    assert (default.depth_is_exact, hurried.depth_is_exact) == (True, False)
+    assert default.depth <= hurried.depth <= default.depth + 10
+
+
 def test_refusals():
     X, y = np.random.default_rng(0).standard_normal((2000, 3)), np.arange(2000) % 3
     with pytest.raises(ml.InputError, match=r"steps.*MEDSWEEP"):
