@@ -48,13 +48,12 @@ def locfit(call, degree=1, scale=1):
     return RPeer("locfit", f"suppressWarnings({{ {call} }})", setup, scale)
 
 
-def numpy_loop(degree=1):
-    def contender(data):
-        X, y, h = data["X"], data["y"], data["h"]
-        return lambda: [expit(baselines.local_fit(X, y, x, h, degree=degree)[0][0]) for x in data["at"][:5]]
+def numpy_loop(data):
+    X, y, h = data["X"], data["y"], data["h"]
+    return lambda: [expit(baselines.local_fit(X, y, x, h)[0][0]) for x in data["at"][:5]]
 
-    contender.scale = POINTS / 5
-    return {"NumPy, scaled from 5 points": contender}
+
+numpy_loop.scale = POINTS / 5
 
 
 def numpy_ratio(every_row=False):
@@ -149,14 +148,14 @@ RACES = [
         f"local_fit at {POINTS} points, one predictor",
         LINES,
         ours("local_fit"),
-        {"R locfit": locfit(AT_POINTS)} | numpy_loop(),
+        {"R locfit": locfit(AT_POINTS), "NumPy, scaled from 5 points": numpy_loop},
         **LOCAL,
     ),
     Grid(
         f"local_fit at {POINTS} points, two predictors, degree 2",
         PLANES,
         ours("local_fit", degree=2),
-        {"R locfit": locfit(AT_POINTS, 2)} | numpy_loop(2),
+        {"R locfit": locfit(AT_POINTS, 2)},
         **LOCAL,
     ),
     Grid(
