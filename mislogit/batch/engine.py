@@ -59,7 +59,7 @@ def scan_all(plan: Plan, candidates: Candidates, threads: int, label: str | None
     width = max(1, min(width, -(-candidates.count // threads)))
 
     in_place = rows is None and candidates.is_read_in_place
-    doubles = FIELDS * candidates.count + threads * n * (8 + (0 if in_place else width))
+    doubles = (FIELDS + 2) * candidates.count + threads * n * (2 + GROUP if in_place else 8 + width)
     require_memory(
         doubles, "A scan of {} candidates", "Scan them in parts, or on fewer threads", candidates.count
     )

@@ -124,7 +124,7 @@ def deepest_regression(
     effort = check_effort(exact, budget, seed, threads, progress)
     problem = as_problem(X, y, intercept=intercept, missing=missing, response="real")
     names = coefficient_names(problem)
-    table = np.vstack([design_columns(problem), problem.y])
+    table = np.vstack([design_columns(problem, copies=17), problem.y])
     points = make_points(table, problem.intercept, (*names, "y"))
     columns, response = table[:-1], table[-1]
     design = make_points(columns, problem.intercept, names)

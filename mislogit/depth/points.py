@@ -60,7 +60,8 @@ class Points:
         return coef + 0.0
 
 
-def _dense_predictors(problem: Problem) -> Floats:
+def _dense_predictors(problem: Problem, copies: int = 10) -> Floats:
+    """The search will take as much memory as so many `copies` of the design."""
     rows, width = problem.X.shape
     if rows > MOST_ROWS or width > MOST_COLUMNS or rows * width > MOST_CELLS:
         raise InputError(
@@ -68,7 +69,7 @@ def _dense_predictors(problem: Problem) -> Floats:
             f"{MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells."
         )
     require_memory(
-        rows * (10 * width + 10), "A search of {} rows and {} columns", "Use fewer of either", rows, width
+        rows * copies * (width + 1), "A search of {} rows and {} columns", "Use fewer of either", rows, width
     )
     if not width and not problem.intercept:
         raise InputError("The model has no terms: give it a predictor or an intercept.")
@@ -79,14 +80,14 @@ def only_predictor(problem: Problem) -> Floats | None:
     """A copy with its decimals restored, if the design is an intercept and one column."""
     if not problem.intercept or problem.X.shape[1] != 1:
         return None
-    x = _dense_predictors(problem)[:, 0].astype(float)
+    x = _dense_predictors(problem, copies=3)[:, 0].astype(float)
     restore_decimals(x)
     return x
 
 
-def design_columns(problem: Problem) -> Floats:
+def design_columns(problem: Problem, copies: int = 10) -> Floats:
     """A dense copy of the design, one column a row, with the ones first if there is an intercept."""
-    X = _dense_predictors(problem)
+    X = _dense_predictors(problem, copies)
     columns = np.empty((X.shape[1] + problem.intercept, len(X)))
     columns[0] = 1
     for start in range(0, len(X), 4096):  # in blocks, because a plain transpose misses the cache

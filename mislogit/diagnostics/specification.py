@@ -264,7 +264,7 @@ def score_test(subject: Subject, kind: str, most_cycles: float = MAX_CYCLES) -> 
 
 def grouped_test(subject: Subject, count: int) -> Test:
     model = subject.model
-    require_room(model.design.n, model.design.k, 6, 0, "A test by groups")
+    require_room(model.design.n, model.design.k, 10, 0, "A test by groups")
     groups = make_groups(model, subject.estimate.theta, model.problem.y, count)
     df, found = group_df(subject, groups), len(groups.size)
     if groups.distinct <= model.design.k and (df < 1 or groups.statistic < 1e-10):
