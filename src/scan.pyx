@@ -20,6 +20,8 @@ from mislogit._core.sweep cimport Worker
 
 from mislogit._core import firth as thresholds
 
+from mislogit._core.interrupt import poll
+
 METHODS = ("auto", "mle", "firth", "score", "linear")
 
 cdef enum:
@@ -97,6 +99,9 @@ cdef class Scanner(Candidate):
                 size, packed = min(group, count - first), False
                 for j in range(size):
                     if row[STATUS] == UNSETTLED:
+                        if self.likelihood.lengthy:
+                            with gil:
+                                poll()
                         if not packed:
                             block.pack.columns(
                                 block.type, block.column(first), block.row_stride, block.column_stride,

@@ -17,6 +17,7 @@ from mislogit.model.model import CHUNK_ENTRIES, Model, make_design
 from mislogit.runtime.threads import serial_blas
 
 THREADED_WORK = 5e5
+BATCH_WORK = 1e9  # so that Ctrl-C does not wait long
 
 
 class Blocks(NamedTuple):
@@ -77,7 +78,10 @@ class Clusters:
         design, contrasts = self.design, np.ascontiguousarray(contrasts)
         k, width = contrasts.shape
         rows = design, self.order, self.starts
-        step = max(self.threads, CHUNK_ENTRIES // (max(k, width) * (1 + k // 64)))
+        step = CHUNK_ENTRIES // (max(k, width) * (1 + k // 64))
+        if len(ids) and design.n * k * k > BATCH_WORK:
+            step = min(step, int(BATCH_WORK / (k * k * self.sizes[ids].mean())))
+        step = max(step, self.threads)
         threads = self.threads if design.n * k * k > THREADED_WORK else 1
         for start in range(0, len(ids), step):
             batch = ids[start : start + step]
