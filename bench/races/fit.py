@@ -1,6 +1,6 @@
 """`fit`, Firth and `detect_separation`. Our calls include the standard errors; most peers' do not."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from harness import Race
@@ -55,11 +55,22 @@ def glum(data, robust=False):
     return estimator_call(model, data, store_covariance_matrix=robust)
 
 
+@cache
+def _compile_firthmodels():
+    """Or numba's compilation would pass for one long call, and be counted as its time."""
+    from firthmodels import FirthLogisticRegression
+
+    model = FirthLogisticRegression(backend="numba").fit(*logistic_data(50, 2).values())
+    model.lrt()
+    model.conf_int(method="pl")
+
+
 def firthmodels(data, tests=False, intervals=False):
     from firthmodels import FirthLogisticRegression
 
     model = FirthLogisticRegression(backend="numba")
     fit = estimator_call(model, data)
+    _compile_firthmodels()
 
     def with_inference():
         coef = fit()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from mislogit._core.inputs import evenly_spaced
 from mislogit._types import Matrix
 from mislogit.data.arrays import encode_by_position
@@ -15,6 +17,7 @@ from mislogit.data.rows import Rows
 from mislogit.data.terms import Block, assemble, block_names
 from mislogit.data.variable import Variable
 from mislogit.errors import InputError
+from mislogit.runtime.memory import require_memory
 
 
 def _input_names(variables: Iterable[Variable]) -> list[str]:
@@ -26,13 +29,17 @@ def read_inputs(variables: Iterable[Variable], frame: Frame) -> dict[str, Column
 
 
 def side_by_side(columns: Iterable[Column]) -> Matrix | None:
-    """Numeric columns as one read-only matrix with no copy, if they lie evenly spaced in one buffer."""
+    """Columns of plain numbers as one matrix. If they lie evenly spaced in one buffer, it is a view."""
     arrays = []
     for column in columns:
         if column.kind != "number" or column.missing is not None or column.index is not None:
             return None
         arrays.append(column.values)
-    return evenly_spaced(arrays)
+    view = evenly_spaced(arrays)
+    if view is not None or len({*map(len, arrays)}) != 1:
+        return view
+    require_memory(len(arrays) * len(arrays[0]), "The matrix of predictors", "Use fewer rows or columns")
+    return np.array(arrays, np.float64).T
 
 
 @dataclass
@@ -97,8 +104,8 @@ class FrameEncoding:
             )
         rows = Rows(frame.n_rows, frame.index)
         inputs = read_inputs(self.variables.values(), frame)
-        if self.is_plain and (view := side_by_side(inputs.values())) is not None and len(view) == rows.count:
-            return encode_by_position(view, len(inputs), self, check_finite, rows)
+        if self.is_plain and (X := side_by_side(inputs.values())) is not None and len(X) == rows.count:
+            return encode_by_position(X, len(inputs), self, check_finite, rows)
         for column in inputs.values():
             rows.screen(column)
         values = {

@@ -55,11 +55,11 @@ class FramePredictors:
         self._left = left
         self._inputs = read_inputs(variables.values(), frame)
         self._left_inputs = read_inputs([left], frame) if left else {}
-        self._view = None
+        self._matrix = None
         if [(name,) for name in self._inputs] == terms:
-            view = side_by_side(self._inputs.values())
-            if view is not None and len(view) == frame.n_rows:
-                self._view = view
+            matrix = side_by_side(self._inputs.values())
+            if matrix is not None and len(matrix) == frame.n_rows:
+                self._matrix = matrix
                 self._plain = FrameEncoding(variables, {name: [((name, False),)] for name in variables})
 
     @classmethod
@@ -88,20 +88,22 @@ class FramePredictors:
     def screen(self, rows: Rows, check_finite: bool) -> None:
         for column in self._left_inputs.values():
             rows.screen(column)
-        if self._view is None:
+        if self._matrix is None:
             for column in self._inputs.values():
                 rows.screen(column)
         elif check_finite or not _counts_from_zero(rows.index):  # require_finite cannot give index labels
-            screen_matrix(self._view, self._plain, rows)
+            screen_matrix(self._matrix, self._plain, rows)
 
     def build(self, rows: Rows) -> tuple[Matrix, Encoding]:
         rows.settle()
         variables, left = self._variables, self._left
-        in_place = self._view is not None and rows.kept is None and (left is None or type(left.source) is str)
-        if in_place:
+        as_read = (
+            self._matrix is not None and rows.kept is None and (left is None or type(left.source) is str)
+        )
+        if as_read:
             if left:
                 self.response = self._left_inputs[left.name], left.name
-            return self._view, self._plain
+            return self._matrix, self._plain
         inputs = {name: rows.take(column) for name, column in (self._inputs | self._left_inputs).items()}
         evaluated = [v.evaluate(inputs, self.frame, rows, fitting=True) for v in variables.values()]
         if left:

@@ -113,7 +113,8 @@ def _higher(run: Run, start: Floats) -> Run:
 
 def _affordable_starts(model: Model, cycles: float) -> int:
     design = model.design
-    return min(MAX_RIVALS, int(cycles / (30 * design.n * (design.pass_cost + 3 * design.gram_cost))))
+    step = design.n * (design.pass_cost + 3 * design.gram_cost) + design.k**3
+    return min(MAX_RIVALS, int(cycles / (30 * step)))
 
 
 def _scatter(theta: Floats, factor: Floats, count: int, spread: float) -> Floats:

@@ -13,11 +13,11 @@ from itertools import chain
 import numpy as np
 
 from mislogit._core import products
-from mislogit._core.newton import Newton
+from mislogit._core.newton import ILL_CONDITIONED, Newton
 from mislogit._types import Floats, Indices, Mask
 from mislogit.model.cone import Cone
 from mislogit.model.model import Model, require_room
-from mislogit.model.solver import TOL, Run, run_newton
+from mislogit.model.solver import TOL, Run, in_better_basis, run_newton
 from mislogit.model.span import Span, find_span, rank_tolerance
 
 MAX_PEELS = 8
@@ -90,6 +90,8 @@ def _peel(model: Model, run: Run, used: Mask) -> tuple[Mask, Span]:
         if not len(span.kept):
             return remaining, span
         run = run_newton(plain_model(model.rescaled(span.scaling(model.scaling)), remaining))
+        if run.status == ILL_CONDITIONED:
+            run = in_better_basis(run, watch=True)
         if run.newton.certified or (run.converged and _moves_little(run, remaining)):
             return remaining, span
     remaining = used & (signs == 0)

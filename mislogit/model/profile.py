@@ -76,7 +76,9 @@ def _make_profiles(objectives: list[Objective], model: Model, estimate: Estimate
     factor = curvature_factor(model, estimate)
     rivals, scout = rival_starts(model, estimate.theta, estimate.factor)
     summit = estimate.theta, estimate.value, factor, rivals
-    return [Profile(each, *summit, scout and Profile(scout.objective(), *summit)) for each in objectives]
+    return [
+        Profile(each, *summit, Profile(scout.objective(), *summit) if scout else None) for each in objectives
+    ]
 
 
 def _unit_contrasts(estimate: Estimate) -> tuple[Floats, Floats]:

@@ -82,9 +82,15 @@ def with_sound_columns(run: Run, drop: bool) -> Run:
     span = find_span(*model.rows_to_span(), rank_tolerance(model))
     if span.null.size and not (drop and len(span.kept)):
         raise CollinearityError(describe_collinearity(model, span))
-    if span.null.size or span.basis is not None:
-        return run.again(model.rescaled(span.scaling(model.scaling)))
-    return run
+    if not span.null.size and span.basis is None:
+        return run
+    sound = model.rescaled(span.scaling(model.scaling))
+    if span.basis is not None and not span.null.size and run.newton.n_iter > 1:
+        # A pass in a basis costs several plain ones, so it pays to go on from where the run stopped.
+        start: Any = np.linalg.solve(span.basis, run.newton.theta)
+        if (resumed := run.again(sound, start)).converged:
+            return resumed
+    return run.again(sound)
 
 
 def converge(run: Run) -> Run:
@@ -98,7 +104,7 @@ def converge(run: Run) -> Run:
         elif offset is not None and not repair:
             run = _from_absorbed_offset(run, offset)
         else:
-            run = _in_better_basis(run)
+            run = in_better_basis(run)
     if not run.converged:
         limited = run.newton.n_iter >= run.newton.max_iter
         raise ConvergenceError(
@@ -116,14 +122,14 @@ def _from_absorbed_offset(run: Run, offset: Floats) -> Run:
     return run.again(model, start, watch=False)
 
 
-def _in_better_basis(run: Run) -> Run:
+def in_better_basis(run: Run, watch: bool = False) -> Run:
     """Continue in columns that are orthonormal under the present information."""
     theta, old_basis, plain = run.newton.theta, run.model.scaling.basis, run.model.without_basis()
     span = find_span(*run.model.rows_to_span(theta), tolerance=0, pivot_floor=1)
     if span.null.size or span.basis is None:
-        return run.again(run.model, theta, watch=False)
+        return run.again(run.model, theta, watch)
     start: Any = np.linalg.solve(span.basis, theta if old_basis is None else old_basis @ theta)
-    return run.again(plain.rescaled(span.scaling(plain.scaling)), start, watch=False)
+    return run.again(plain.rescaled(span.scaling(plain.scaling)), start, watch)
 
 
 def describe_collinearity(model: Model, span: Span) -> str:
