@@ -14,9 +14,9 @@ from mislogit.errors import (
     SeparationWarning,
 )
 from mislogit.model.fitting import fit
-from mislogit.model.hypotheses import LRTest, WaldTest
+from mislogit.model.inference.hypotheses import LRTest, WaldTest
 from mislogit.model.result import Fit
-from mislogit.model.separation import Separation, detect_separation
+from mislogit.model.separation.verdict import Separation, detect_separation
 
 if TYPE_CHECKING:
     from mislogit import plot as plot

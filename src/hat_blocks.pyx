@@ -292,7 +292,7 @@ cdef void work(void* address, int member) noexcept nogil:
 def measure_blocks(Design design not None, const Py_ssize_t[::1] order, const Py_ssize_t[::1] starts,
                    const Py_ssize_t[::1] ids, information, scores, root, int power, contrasts, bint joint,
                    int threads):
-    """The fields of `model.clusters.Blocks` after `ids`. Run it under `serial_blas`.
+    """The fields of `model.sandwich.clusters.Blocks` after `ids`. Run it under `serial_blas`.
 
     Cluster g has the rows order[starts[g]:starts[g + 1]]. `information` and `scores` have a value a row,
     and root @ root.T inverts the total information. `contrasts` are whitened columns.

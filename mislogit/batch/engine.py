@@ -19,10 +19,10 @@ from mislogit.batch.status import status_of
 from mislogit.data import Problem
 from mislogit.data.arrays import ArrayEncoding
 from mislogit.errors import MislogitError
-from mislogit.model.fitting import solve
+from mislogit.model.inference.profile import lr_statistics
 from mislogit.model.model import blas_limit
-from mislogit.model.profile import lr_statistics
-from mislogit.model.solver import make_model
+from mislogit.model.solver import Settings, make_model
+from mislogit.model.solving import solve
 from mislogit.runtime.memory import require_memory
 from mislogit.runtime.threads import parallel_map
 
@@ -138,7 +138,7 @@ def _fit_alone(plan: Plan, problem: Problem, values: NDArray[Any], n_obs: float)
         return _run(plan, [], values[:, None])[0]
     problem = replace(problem, X=np.column_stack([problem.X, values]), encoding=ArrayEncoding(slopes + 1))
     model = make_model(problem, firth=plan.method == "firth")
-    solution = solve(model, "robust" if plan.robust else "model", plan.method == "auto", drop=True)
+    solution = solve(model, "robust" if plan.robust else "model", Settings(plan.method == "auto", drop=True))
     if solution.names[-1] != f"x{slopes}":
         return _failure(settle.COLLINEAR, n_obs)
     estimate, covariance = solution.estimate, solution.require_covariance()

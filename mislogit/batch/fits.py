@@ -11,8 +11,8 @@ from mislogit._types import Floats, Indices
 from mislogit.batch.problems import Problems
 from mislogit.batch.status import count_statuses, status_names
 from mislogit.errors import InputError
+from mislogit.model.inference.wald import wald_intervals, wald_pvalues
 from mislogit.model.result import Fit
-from mislogit.model.wald import wald_intervals, wald_pvalues
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy, read_only
 from mislogit.report.summary import Summary, format_columns, format_list

@@ -13,10 +13,10 @@ from mislogit.batch.fits import Fits
 from mislogit.batch.problems import Problems, read_input
 from mislogit.batch.status import status_of
 from mislogit.errors import MislogitError, SeparationError
-from mislogit.model.covariance import KINDS, LEVERAGE_POWERS, robust_kind
+from mislogit.model.inference.profile import coefficient_contrasts
 from mislogit.model.inflation import MANY_SLOPES, is_many
 from mislogit.model.model import Model, blas_limit
-from mislogit.model.profile import coefficient_contrasts
+from mislogit.model.sandwich.covariance import KINDS, LEVERAGE_POWERS, robust_kind
 from mislogit.model.solver import make_model, run_newton, with_sound_columns
 from mislogit.report.lazy import read_only
 from mislogit.runtime.memory import require_memory

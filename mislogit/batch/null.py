@@ -13,8 +13,13 @@ from mislogit.errors import SeparationError
 from mislogit.model.estimate import estimate_model, read_estimate
 from mislogit.model.inflation import find_rescaling, has_many_predictors
 from mislogit.model.model import Model, blas_limit, require_room
-from mislogit.model.separation import Separation
-from mislogit.model.solver import MAX_ITER, TOL, make_model, run_newton, with_sound_columns
+from mislogit.model.separation.verdict import Separation
+from mislogit.model.solver import (
+    Settings,
+    make_model,
+    run_newton,
+    with_sound_columns,
+)
 
 ROW_PADDING = 16
 TILES_AT_ONCE = 16
@@ -59,7 +64,7 @@ def fit_null(problem: Problem, method: str, drop: bool, threads: int = 1) -> Nul
     with blas_limit(model.design.k):
         if method == "linear":
             return _least_squares(with_sound_columns(run_newton(model, max_iter=1), drop).model)
-        run, separation = estimate_model(model, True, drop, TOL, MAX_ITER)
+        run, separation = estimate_model(model, Settings(drop=drop))
         if separation is not None and separation.kind == "none":
             separation = None
         if separation is not None and method != "auto":

@@ -18,9 +18,9 @@ from mislogit.data.read import read_column, to_array
 from mislogit.data.response import binary
 from mislogit.data.rows import FILL_OR_DROP, Rows
 from mislogit.errors import InputError
-from mislogit.model.fitting import solve
 from mislogit.model.solution import Solution
-from mislogit.model.solver import make_model
+from mislogit.model.solver import Settings, make_model
+from mislogit.model.solving import solve
 from mislogit.model.wide import with_rescaling
 from mislogit.runtime.memory import require_memory
 
@@ -73,7 +73,7 @@ class Problems:
             problem.X = X
         cov = "model" if firth and self.cov else self.cov
         solution = solve(
-            make_model(problem, self.link, 1, firth, self.columns), cov, False, self.drop_columns
+            make_model(problem, self.link, 1, firth, self.columns), cov, Settings(False, self.drop_columns)
         )
         return with_rescaling(solution, demanded=False).shown() if self.may_rescale else solution
 

@@ -16,7 +16,7 @@ import scipy
 from mislogit._types import Floats, Indices, Mask
 from mislogit.depth.effort import Report
 from mislogit.errors import ConvergenceError
-from mislogit.model.hull import nearest_in_hull, widest_normal
+from mislogit.model.separation.hull import nearest_in_hull, widest_normal
 
 ZERO = 1e-11  # for products of unit vectors
 DIVES_PER_SOLVE = 24

@@ -24,7 +24,7 @@ from mislogit.depth.points import (
     require_full_rank,
     user_rows,
 )
-from mislogit.model.separation import detect_separation
+from mislogit.model.separation.verdict import detect_separation
 from mislogit.report.frame import make_frame
 from mislogit.report.summary import Summary, format_list
 from mislogit.runtime.options import Seed, check_positive

@@ -6,7 +6,7 @@ from mislogit._core import proportional
 from mislogit.errors import MislogitError
 from mislogit.model.inflation import Rescaling
 from mislogit.model.solution import Solution
-from mislogit.model.solver import MAX_ITER, TOL
+from mislogit.model.solver import DEFAULTS
 from mislogit.model.wide import require_theory, rescaling_of, solve_mdypl
 from mislogit.theory.constants import MAX_GAMMA
 
@@ -15,7 +15,7 @@ def read_signal(solution: Solution) -> Rescaling | None:
     """The high-dimensional constants at the signal that the data show, or None if no signal matches."""
     if solution.method not in ("mle", "mdypl"):
         # Firth's estimate shows nothing of the signal that the theory can read, and mDYPL's does.
-        solution = solve_mdypl(solution.data(), None, False, TOL, MAX_ITER, True)
+        solution = solve_mdypl(solution.data(), None, DEFAULTS, rescale=True)
     return rescaling_of(solution)
 
 

@@ -12,7 +12,7 @@ from mislogit.model.estimate import Estimate, estimate_model, read_estimate
 from mislogit.model.model import Model, require_room
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.solution import PENALISED
-from mislogit.model.solver import MAX_ITER, TOL
+from mislogit.model.solver import Settings
 from mislogit.resampling.draws import draw_responses, map_batches
 from mislogit.resampling.refits import make_refitter
 
@@ -69,7 +69,7 @@ def subject_of(fit: Fit, threads: int, model: Model | None = None) -> Subject:
     separated = fit.separation.kind == "quasi"
     if separated and solution.method in PENALISED:
         return Subject(model, solution.sandwich_estimate, True)
-    run, _ = estimate_model(model, separated, False, TOL, MAX_ITER)
+    run, _ = estimate_model(model, Settings(fall_back=separated))
     return Subject(replace(run.model, firth=False), read_estimate(run), separated)
 
 

@@ -9,10 +9,10 @@ import scipy
 from mislogit._core import products
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats, Indices
-from mislogit.model.covariance import Covariance
 from mislogit.model.mdypl import shrunken
 from mislogit.model.model import Model, blas_limit, chunks, require_room
 from mislogit.model.result import Fit, solution_of
+from mislogit.model.sandwich.covariance import Covariance
 from mislogit.model.solution import Solution
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy, read_only

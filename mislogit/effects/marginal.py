@@ -11,11 +11,11 @@ from mislogit._core import links, products
 from mislogit._types import Floats, Indices, Matrix
 from mislogit.effects.counterfactual import Input, is_flag
 from mislogit.errors import InputError
-from mislogit.model.contrasts import Degrees
+from mislogit.model.inference.contrast_degrees import Degrees
+from mislogit.model.inference.profile import coefficient_contrasts
+from mislogit.model.inference.wald import WaldTable
 from mislogit.model.model import Model, blas_limit, require_room
-from mislogit.model.profile import coefficient_contrasts
 from mislogit.model.result import Fit, solution_of
-from mislogit.model.wald import WaldTable
 from mislogit.report.lazy import read_only
 from mislogit.report.summary import Summary, format_columns, format_list
 

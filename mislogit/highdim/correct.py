@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from mislogit._types import Floats
-from mislogit.model.covariance import Covariance
+from mislogit.model.inference.profile import coefficient_contrasts
+from mislogit.model.inference.wald import WaldTable
 from mislogit.model.inflation import limit_covariance
 from mislogit.model.model import blas_limit
-from mislogit.model.profile import coefficient_contrasts
 from mislogit.model.result import Fit, solution_of
+from mislogit.model.sandwich.covariance import Covariance
 from mislogit.model.table import METHOD_NAMES, describe_constants
-from mislogit.model.wald import WaldTable
 from mislogit.model.wide import require_rescaling, require_theory
 from mislogit.report.lazy import lazy, read_only
 from mislogit.report.summary import Summary, format_columns, format_number

@@ -11,10 +11,10 @@ from mislogit._core.likelihood import Likelihood
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.errors import InputError, SeparationError
+from mislogit.model.firth.modes import highest_mode
 from mislogit.model.model import Model, make_design
-from mislogit.model.modes import highest_mode
-from mislogit.model.separation import Separation, examine
-from mislogit.model.solver import Run, converge, run_newton, with_sound_columns
+from mislogit.model.separation.verdict import Separation, examine
+from mislogit.model.solver import DEFAULTS, Run, Settings, converge, run_newton, with_sound_columns
 
 
 @dataclass(slots=True)
@@ -47,10 +47,7 @@ IN_MEMORY = Searches(run_newton, examine, highest_mode)
 
 def estimate_model(
     model: Model,
-    fall_back: bool,
-    drop: bool,
-    tol: float,
-    max_iter: int,
+    settings: Settings = DEFAULTS,
     stop_if_complete: bool = False,
     searches: Searches = IN_MEMORY,
 ) -> tuple[Run, Separation | None]:
@@ -58,6 +55,7 @@ def estimate_model(
 
     With `stop_if_complete`, completely separated data return the diverging run, and are not fitted.
     """
+    fall_back, drop, tol, max_iter = settings
     run = searches.first_run(model, tol, max_iter)
     if model.firth:
         return searches.highest_mode(run if run.converged else converge(with_sound_columns(run, drop))), None

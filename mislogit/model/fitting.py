@@ -1,37 +1,23 @@
 """`fit`."""
 
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from numpy import ndarray
 
-from mislogit._core.firth import Firth
-from mislogit._core.likelihood import Likelihood
 from mislogit._core.links import LINKS
 from mislogit.data import as_problem
 from mislogit.data.libraries import is_dask
-from mislogit.errors import ConvergenceError, InputError, MislogitWarning, SeparationWarning
-from mislogit.model.clustered import cluster_covariance
-from mislogit.model.clusters import count_clusters
-from mislogit.model.covariance import (
-    KINDS,
-    Covariance,
-    model_covariance,
-    needs_sandwich,
-    refuse_separated_sandwich,
-    sandwich_covariance,
-)
-from mislogit.model.estimate import Estimate, estimate_model, read_estimate
+from mislogit.errors import InputError, MislogitWarning, SeparationWarning
 from mislogit.model.inflation import MANY_SLOPES
-from mislogit.model.model import Model, blas_limit
-from mislogit.model.recalibration import recalibrate, require_recalibration
 from mislogit.model.result import Fit
-from mislogit.model.separation import Separation, separation_of
-from mislogit.model.solution import PENALISED, Solution, make_solution
-from mislogit.model.solver import MAX_ITER, TOL, Run, make_model
+from mislogit.model.sandwich.covariance import (
+    KINDS,
+)
+from mislogit.model.solution import PENALISED, Solution
+from mislogit.model.solver import MAX_ITER, TOL, Settings, make_model
+from mislogit.model.solving import solve, solve_rescaled
 from mislogit.model.table import describe_blind
-from mislogit.model.wide import check_rescale, limit_profiles, mdypl_may_stand_in, solve_mdypl, with_rescaling
+from mislogit.model.wide import check_rescale, limit_profiles, solve_mdypl
 from mislogit.runtime.caller import warn
 from mislogit.runtime.options import check_between, check_choice, check_count, check_flag
 from mislogit.runtime.threads import count_threads
@@ -138,6 +124,7 @@ def fit(
     drop = check_choice("collinear", collinear, ("raise", "drop")) == "drop"
     if tol is not TOL or max_iter is not MAX_ITER:
         tol, max_iter = check_between("tol", tol, 1e-15, 0.1), check_count("max_iter", max_iter)
+    settings = Settings(method == "auto", drop, tol, max_iter)
     if cov == "model" and sampling_weights is not None:
         raise InputError(
             'cov="model" is not valid with sampling weights. Use cov="robust", or pass the weights as '
@@ -152,7 +139,7 @@ def fit(
 
         rows = {"freq_weights": freq_weights, "sampling_weights": sampling_weights, "trials": trials}
         rows |= {"offset": offset, "cluster": cluster, "intercept": intercept, "event": event}
-        made = fit_partitioned(X, y, method, link, cov, drop, tol, max_iter, rescale, missing=missing, **rows)
+        made = fit_partitioned(X, y, method, link, cov, settings, rescale, missing=missing, **rows)
         _announce(made._solution, method)
         return made
     problem = as_problem(
@@ -172,11 +159,11 @@ def fit(
     if method == "mdypl":
         if link != "logit":
             raise InputError(f'method="mdypl" is defined for the logit link; got link={link!r}.')
-        solution = solve_mdypl(model, cov, drop, tol, max_iter, bool(rescale))
+        solution = solve_mdypl(model, cov, settings, bool(rescale))
     elif rescale or (model.design.k >= MANY_SLOPES and (rescale, method, cov) == (None, "auto", "robust")):
-        solution = _solve_rescaled(model, cov, method == "auto", drop, tol, max_iter, bool(rescale))
+        solution = solve_rescaled(model, cov, settings, bool(rescale))
     else:
-        solution = solve(model, cov, method == "auto", drop, tol, max_iter, method)
+        solution = solve(model, cov, settings, method)
     _announce(solution, method)
     return Fit(solution)
 
@@ -189,70 +176,3 @@ def _announce(solution: Solution, method: str) -> None:
         limit_profiles(solution)
     if solution.n_clusters and (blind := describe_blind(solution)):
         warn(blind, MislogitWarning)
-
-
-def solve(
-    model: Model,
-    cov: str | None = "robust",
-    fall_back: bool = True,
-    drop: bool = False,
-    tol: float = TOL,
-    max_iter: int = MAX_ITER,
-    method: str | None = None,
-    found: tuple[Run, Separation | None] | None = None,
-) -> Solution:
-    """`fit` for a model that is already validated. It gives no warning.
-
-    `method` matters only if it is "flic" or "flac", and `model.firth` must then be set. `found` is
-    what `estimate_model` gave, if the caller has run it.
-    """
-    corrected = method if method == "flic" or method == "flac" else None
-    if corrected:
-        require_recalibration(model, corrected)
-    n_clusters = count_clusters(model) if "cluster" in model.problem.labels else None
-    recalibration = firth = None
-    with blas_limit(model.design.k):
-        run, separation = found or estimate_model(model, fall_back, drop, tol, max_iter)
-        model, problem, estimate = run.model, model.problem, read_estimate(run)
-        sampled = problem.sampling is not None
-        pseudo = sampled or n_clusters is not None
-        sandwich = needs_sandwich(cov, model.firth, pseudo)
-        if sandwich and model.firth:
-            separation = separation or separation_of(model)
-            refuse_separated_sandwich(separation, pseudo)
-        covariance = None if cov is None else _covariance(run, estimate, cov if sandwich else "model")
-        if corrected:
-            firth = estimate
-            estimate, recalibration = recalibrate(model, firth, corrected, tol, max_iter)
-            if corrected == "flac" and cov is not None and not sandwich:
-                covariance = model_covariance(model, model.likelihood(), estimate)
-    method = corrected or ("firth" if model.firth else "mle")
-    solution = make_solution(model, estimate, covariance, method, separation)
-    solution.n_clusters, solution.recalibration, solution.firth = n_clusters, recalibration, firth
-    return solution
-
-
-def _solve_rescaled(
-    model: Model, cov: str | None, fall_back: bool, drop: bool, tol: float, max_iter: int, demanded: bool
-) -> Solution:
-    """Unless the rescaling is `demanded`, this gives what `solve` does where it is not needed or found."""
-    shrinkable = fall_back and mdypl_may_stand_in(model, demanded)
-    with blas_limit(model.design.k):
-        run, separation = estimate_model(model, fall_back, drop, tol, max_iter, shrinkable)
-        if shrinkable and separation is not None and separation.kind == "complete":
-            with suppress(ConvergenceError):
-                return replace(solve_mdypl(run.model, cov, drop, tol, max_iter, True), separation=separation)
-            run, _ = estimate_model(replace(run.model, firth=True), False, drop, tol, max_iter)
-        return with_rescaling(solve(model, cov, found=(run, separation)), demanded)
-
-
-def _covariance(run: Run, estimate: Estimate, kind: str) -> Covariance:
-    # The run's own workspace is reused, which a small fit notices.
-    objective = run.newton.objective
-    likelihood = objective.likelihood if isinstance(objective, Firth) else objective
-    assert isinstance(likelihood, Likelihood)
-    if kind == "model":
-        return model_covariance(run.model, likelihood, estimate)
-    if "cluster" in run.model.problem.labels:
-        return cluster_covariance(run.model, estimate, kind)
-    return sandwich_covariance(run.model, likelihood, estimate, kind)

@@ -9,9 +9,9 @@ from mislogit._core import products
 from mislogit._core.leftout import left_out_moments
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats
-from mislogit.model.covariance import Covariance
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
+from mislogit.model.sandwich.covariance import Covariance
 from mislogit.theory.constants import HighDimConstants
 from mislogit.theory.signal import from_covariance, from_spread, scale_error
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from mislogit.model.estimate import Estimate, read_estimate
 from mislogit.model.model import Model
-from mislogit.model.solver import converge, run_newton, with_sound_columns
+from mislogit.model.solver import Settings, converge, run_newton, with_sound_columns
 
 
 def default_shrinkage(model: Model) -> float:
@@ -42,11 +42,11 @@ def why_not_mdypl(model: Model, cov: str | None) -> str | None:
     return None
 
 
-def estimate_mdypl(model: Model, drop: bool, tol: float, max_iter: int) -> tuple[Model, Estimate]:
+def estimate_mdypl(model: Model, settings: Settings) -> tuple[Model, Estimate]:
     """The model, in the columns that were fitted, and the estimate. Its `loglik` is the true response's."""
-    run = run_newton(shrunken(model), tol, max_iter, watch=False)
+    run = run_newton(shrunken(model), settings.tol, settings.max_iter, watch=False)
     if not run.converged:
-        run = with_sound_columns(run, drop)
+        run = with_sound_columns(run, settings.drop)
         if run.model.design.k < model.design.k:  # the shrinkage depends on how many columns are left
             run = run.again(shrunken(replace(model, design=run.model.design)), watch=False)
         run = converge(run)

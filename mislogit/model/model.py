@@ -11,6 +11,7 @@ from mislogit._core import links, products
 from mislogit._core.dense import DenseDesign
 from mislogit._core.design import Design
 from mislogit._core.firth import Firth
+from mislogit._core.gathered import GatheredDesign
 from mislogit._core.likelihood import Likelihood
 from mislogit._core.linalg import MAX_NARROW
 from mislogit._core.objective import Objective
@@ -33,6 +34,12 @@ def make_design(
 ) -> Design:
     """The design of some columns of X. A `scaling` brings its own intercept and columns."""
     return (DenseDesign if isinstance(X, np.ndarray) else sparse_design)(X, intercept, columns, scaling)
+
+
+def select_rows(design: Design, rows: Indices) -> Design:
+    """Some rows, in any order. Dense ones are not copied."""
+    X: Any = design.X
+    return make_design(X[rows], scaling=design.scaling) if design.is_sparse else GatheredDesign(design, rows)
 
 
 def blas_limit(width: int) -> AbstractContextManager[None]:

@@ -14,7 +14,7 @@ from mislogit._types import Floats
 from mislogit.errors import ConvergenceError, InputError
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model, make_design, require_room
-from mislogit.model.solver import MAX_ITER, TOL, converge, run_newton
+from mislogit.model.solver import DEFAULTS, Settings, converge, run_newton
 
 
 @dataclass(slots=True)
@@ -54,11 +54,11 @@ def require_recalibration(model: Model, method: str) -> None:
 
 
 def recalibrate(
-    model: Model, firth: Estimate, method: str, tol: float = TOL, max_iter: int = MAX_ITER
+    model: Model, firth: Estimate, method: str, settings: Settings = DEFAULTS
 ) -> tuple[Estimate, Recalibration]:
     """From Firth's estimate to FLIC's or FLAC's."""
     require_room(model.design.n, model.design.k, 10 if method == "flac" else 2, 4, method.upper())
-    return (_flic if method == "flic" else _flac)(model, firth, tol, max_iter)
+    return (_flic if method == "flic" else _flac)(model, firth, settings)
 
 
 def with_offset(model: Model, more: Floats) -> Model:
@@ -66,21 +66,21 @@ def with_offset(model: Model, more: Floats) -> Model:
     return replace(model, problem=replace(model.problem, offset=more if offset is None else offset + more))
 
 
-def _flic(model: Model, firth: Estimate, tol: float, max_iter: int) -> tuple[Estimate, Recalibration]:
+def _flic(model: Model, firth: Estimate, settings: Settings) -> tuple[Estimate, Recalibration]:
     problem = replace(model.problem, X=np.zeros((model.design.n, 0)), offset=model.predictor(firth.theta))
     level = Model(problem, make_design(problem.X), model.link, model.threads)
-    newton = converge(run_newton(level, tol, max_iter, np.zeros(1), watch=False)).newton
+    newton = converge(run_newton(level, settings.tol, settings.max_iter, np.zeros(1), watch=False)).newton
     shift, theta, basis = float(newton.theta[0]), firth.theta.copy(), firth.scaling.basis
     theta[0] += shift if basis is None else shift / basis[0, 0]
     estimate = replace(firth, theta=theta, loglik=newton.value)
     return estimate, Recalibration(estimate, shift)
 
 
-def _flac(model: Model, firth: Estimate, tol: float, max_iter: int) -> tuple[Estimate, Recalibration]:
+def _flac(model: Model, firth: Estimate, settings: Settings) -> tuple[Estimate, Recalibration]:
     variance = products.quadratic(model.sweep(), inverse_factor(firth.factor))
     leverage = model.row_terms(firth.theta).expected * variance
     augmented = Recalibration(firth, leverage=leverage).model(model)
-    run = run_newton(augmented, tol, max_iter, np.append(firth.theta, 0), watch=False)
+    run = run_newton(augmented, settings.tol, settings.max_iter, np.append(firth.theta, 0), watch=False)
     if not run.converged:
         raise ConvergenceError(
             f"FLAC's second fit did not converge in {run.newton.n_iter} iterations. Raise max_iter or tol."

@@ -10,14 +10,15 @@ from mislogit._core.links import probability
 from mislogit._types import Floats, Indices
 from mislogit.data.libraries import is_dask
 from mislogit.errors import InputError
-from mislogit.model import criteria, hypotheses, table
-from mislogit.model.constraints import wald_test
+from mislogit.model import table
 from mislogit.model.estimate import null_loglik
-from mislogit.model.prediction import predict_interval, predict_linear
-from mislogit.model.profile import coefficient_contrasts, lr_statistics, profile_intervals
-from mislogit.model.separation import Separation, no_separation, separation_of
+from mislogit.model.inference import criteria, hypotheses
+from mislogit.model.inference.constraints import wald_test
+from mislogit.model.inference.prediction import predict_interval, predict_linear
+from mislogit.model.inference.profile import coefficient_contrasts, lr_statistics, profile_intervals
+from mislogit.model.inference.wald import wald_intervals, wald_pvalues
+from mislogit.model.separation.verdict import Separation, no_separation, separation_of
 from mislogit.model.solution import Solution
-from mislogit.model.wald import wald_intervals, wald_pvalues
 from mislogit.report.frame import make_frame
 from mislogit.report.lazy import lazy
 from mislogit.report.summary import Summary, format_list, format_number
@@ -295,7 +296,7 @@ class Fit:
         ndarray of shape (n,)
         """
         if is_dask(X):
-            from mislogit.model.dask_prediction import predict_lazily
+            from mislogit.model.inference.dask_prediction import predict_lazily
 
             return predict_lazily(self._solution, X, offset)
         return probability(self.link, predict_linear(self._solution.shown(), X, offset, threads)[1])

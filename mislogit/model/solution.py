@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from mislogit._types import Indices
 from mislogit.data import Encoding
 from mislogit.errors import InputError
-from mislogit.model.covariance import Covariance
 from mislogit.model.estimate import Estimate, require_same_data
 from mislogit.model.inflation import Rescaling
 from mislogit.model.mdypl import shrunken
 from mislogit.model.model import Model, coefficient_names
 from mislogit.model.recalibration import Recalibration
-from mislogit.model.separation import Separation
+from mislogit.model.sandwich.covariance import Covariance
+from mislogit.model.separation.verdict import Separation
 
 PENALISED = ("firth", "flic", "flac")
 

@@ -1,7 +1,7 @@
 """Running the Newton driver, and repairing the design when it stops for want of precision."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,18 @@ TOL = 1e-8
 MAX_ITER = 500
 MAX_COLUMNS = 10_000
 MAX_REPAIRS = 4
+
+
+class Settings(NamedTuple):
+    """What the user may choose about the search for an estimate."""
+
+    fall_back: bool = True  # to Firth's estimate, under separation
+    drop: bool = False  # collinear columns, which are otherwise refused
+    tol: float = TOL
+    max_iter: int = MAX_ITER
+
+
+DEFAULTS = Settings()
 
 
 @dataclass(slots=True)

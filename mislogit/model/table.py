@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from mislogit._types import Floats
-from mislogit.model.covariance import robust_kind
 from mislogit.model.inflation import MANY_SLOPES, has_many_predictors
+from mislogit.model.sandwich.covariance import robust_kind
 from mislogit.model.solution import Solution
 from mislogit.report.summary import Summary, format_columns, format_list
 from mislogit.theory.constants import HighDimConstants

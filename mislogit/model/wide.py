@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from mislogit.errors import ConvergenceError, InputError, MislogitError, SeparationError
-from mislogit.model.clusters import count_clusters
 from mislogit.model.inflation import Rescaling, find_rescaling, has_many_predictors, is_many, limit_covariance
 from mislogit.model.mdypl import default_shrinkage, estimate_mdypl, why_not_mdypl
 from mislogit.model.model import Model, blas_limit
+from mislogit.model.sandwich.clusters import count_clusters
 from mislogit.model.solution import PENALISED, Solution, make_solution
+from mislogit.model.solver import Settings
 from mislogit.theory.constants import THEORY_LINKS
 
 MDYPL_SLOPES = 50
@@ -42,13 +43,11 @@ def limit_profiles(solution: Solution) -> None:
         )
 
 
-def solve_mdypl(
-    model: Model, cov: str | None, drop: bool, tol: float, max_iter: int, rescale: bool
-) -> Solution:
+def solve_mdypl(model: Model, cov: str | None, settings: Settings, rescale: bool) -> Solution:
     if reason := why_not_mdypl(model, "robust" if rescale and cov is None else cov):
         raise InputError(reason)
     with blas_limit(model.design.k):
-        model, estimate = estimate_mdypl(model, drop, tol, max_iter)
+        model, estimate = estimate_mdypl(model, settings)
         solution = make_solution(model, estimate, None, "mdypl", None)
         solution.n_clusters = count_clusters(model) if "cluster" in model.problem.labels else None
         if cov is None and not rescale:

@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from mislogit._types import Floats
 from mislogit.errors import InputError
 from mislogit.highdim.correct import HighDimCorrection
-from mislogit.model.hypotheses import find_terms, plain_name, profile_curve
+from mislogit.model.inference.hypotheses import find_terms, plain_name, profile_curve
+from mislogit.model.inference.wald import critical_value
 from mislogit.model.model import INTERCEPT
 from mislogit.model.result import Fit, solution_of
-from mislogit.model.wald import critical_value
 from mislogit.plot.style import (
     BLUE,
     GUIDE,

@@ -15,7 +15,7 @@ from mislogit.errors import CollinearityError, InputError, SeparationError
 from mislogit.model.estimate import estimate_model
 from mislogit.model.least_squares import solve_gram
 from mislogit.model.model import Model, blas_limit
-from mislogit.model.solver import MAX_ITER, make_model
+from mislogit.model.solver import Settings, make_model
 from mislogit.projection.answer import (
     ROUNDING,
     Answer,
@@ -92,7 +92,7 @@ def _project_rows(
     with blas_limit(len(keep) + 1):
         try:
             run, _ = estimate_model(
-                make_model(problem, "logit", threads, False, columns), False, False, 1e-9, MAX_ITER
+                make_model(problem, "logit", threads, False, columns), Settings(fall_back=False, tol=1e-9)
             )
         except CollinearityError as error:
             cause = str(error).partition(". Remove the redundant")[0]

@@ -4,10 +4,10 @@ import numpy as np
 
 from mislogit._core.replicates import FAILED, SEPARATED
 from mislogit.errors import ConvergenceError, InputError, SeparationError
-from mislogit.model.clustered import cluster_covariance
 from mislogit.model.inflation import has_many_predictors, resized
 from mislogit.model.model import Model, blas_limit
 from mislogit.model.result import Fit, solution_of
+from mislogit.model.sandwich.clustered import cluster_covariance
 from mislogit.model.solution import Solution
 from mislogit.report.lazy import read_only
 from mislogit.resampling.draws import (

@@ -6,8 +6,8 @@ from mislogit._core.linalg import inverse_factor
 from mislogit._core.replicates import values_at
 from mislogit._types import Floats
 from mislogit.errors import ConvergenceError
+from mislogit.model.inference.profile import coefficient_contrasts
 from mislogit.model.model import Model
-from mislogit.model.profile import coefficient_contrasts
 from mislogit.resampling.priors import Prior
 from mislogit.runtime.threads import parallel_map
 

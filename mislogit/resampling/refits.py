@@ -12,7 +12,6 @@ from mislogit.model.estimate import Estimate, estimate_model
 from mislogit.model.model import Model
 from mislogit.model.recalibration import recalibrate
 from mislogit.model.solution import Solution
-from mislogit.model.solver import MAX_ITER, TOL
 from mislogit.model.span import find_span, rank_tolerance, user_vectors
 from mislogit.resampling.draws import (
     Draw,
@@ -70,9 +69,9 @@ def _fit_with_care(solution: Solution, resample: Model) -> tuple[Floats, int]:
     if not len(span.kept) or not plain.weights.any():
         return coef, FAILED
     sound = plain.rescaled(span.scaling(plain.scaling))
-    run, separation = estimate_model(replace(sound, firth=False), True, False, TOL, MAX_ITER)
+    run, separation = estimate_model(replace(sound, firth=False))
     if sound.firth and not run.model.firth:
-        run, _ = estimate_model(sound, True, False, TOL, MAX_ITER)
+        run, _ = estimate_model(sound)
     coef[span.kept] = _reported(solution, run.model, run.newton.theta)
     if span.null.size:
         coef[user_vectors(plain.scaling, span.null).any(axis=1)] = np.nan

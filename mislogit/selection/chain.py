@@ -12,7 +12,7 @@ from mislogit.data.arrays import ArrayEncoding
 from mislogit.errors import CollinearityError, SeparationError
 from mislogit.model.estimate import estimate_model
 from mislogit.model.model import Model, make_design
-from mislogit.model.solver import MAX_ITER, TOL
+from mislogit.model.solver import Settings
 from mislogit.model.span import find_span, rank_tolerance
 from mislogit.selection.columns import Moments, take_columns
 from mislogit.selection.taming import Tamed
@@ -108,7 +108,7 @@ class Chain:
         design = self.model.design
         part = replace(self.problem, X=design.X, encoding=ArrayEncoding(design.scaling.slopes))
         try:
-            run, _ = estimate_model(replace(self.model, problem=part), False, False, TOL, MAX_ITER)
+            run, _ = estimate_model(replace(self.model, problem=part), Settings(fall_back=False))
         except (SeparationError, CollinearityError):
             return False
         self.model, self.solver = run.model, run.newton

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices, Matrix
 from mislogit.data import Encoding, Problem, as_offset
-from mislogit.model.prediction import require_offset
+from mislogit.model.inference.prediction import require_offset
 from mislogit.runtime.memory import require_memory
 from mislogit.selection.columns import densified
 

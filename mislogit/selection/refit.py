@@ -11,13 +11,13 @@ from mislogit._types import Floats, Indices
 from mislogit.data import Problem
 from mislogit.data.arrays import ArrayEncoding
 from mislogit.errors import CollinearityError, SeparationError
-from mislogit.model.fitting import solve
+from mislogit.model.inference.profile import lr_statistics
+from mislogit.model.inference.wald import wald_pvalues
 from mislogit.model.model import blas_limit
-from mislogit.model.profile import lr_statistics
 from mislogit.model.result import Fit
 from mislogit.model.solution import Solution
-from mislogit.model.solver import make_model
-from mislogit.model.wald import wald_pvalues
+from mislogit.model.solver import Settings, make_model
+from mislogit.model.solving import solve
 from mislogit.selection.columns import take_columns
 
 
@@ -36,7 +36,7 @@ class ColumnFit:
 def _solve(problem: Problem, columns: Indices, cov: str | None, threads: int) -> tuple[Solution, Indices]:
     """The solution, and the places in `columns` of those that it did not drop as redundant."""
     part = replace(problem, X=take_columns(problem.X, columns), encoding=ArrayEncoding(len(columns)))
-    solution = solve(make_model(part, threads=threads), cov, drop=True)
+    solution = solve(make_model(part, threads=threads), cov, Settings(drop=True))
     used = solution.estimate.scaling.columns
     return solution, np.arange(len(columns)) if used is None else used
 

@@ -12,7 +12,7 @@ from sklearn.utils import compute_sample_weight
 from mislogit._types import Floats, Indices, Matrix
 from mislogit.errors import InputError, MislogitError, SeparationError
 from mislogit.model.fitting import fit
-from mislogit.model.prediction import predict_linear
+from mislogit.model.inference.prediction import predict_linear
 from mislogit.model.result import Fit, solution_of
 from mislogit.model.solver import MAX_ITER, TOL
 from mislogit.runtime.caller import warn

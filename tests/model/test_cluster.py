@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from simulate import draw
 
 import mislogit as ml
-from mislogit.model import clusters
+from mislogit.model.sandwich import clusters
 
 
 def data(sizes, seed=0):

@@ -10,8 +10,8 @@ from scipy import optimize, special, stats
 from simulate import draw, logistic_data, with_separating_dummy
 
 import mislogit as ml
-from mislogit.model import modes
-from mislogit.model.scout import scout_of
+from mislogit.model.firth import modes
+from mislogit.model.firth.scout import scout_of
 
 
 @pytest.fixture

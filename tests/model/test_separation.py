@@ -11,7 +11,7 @@ from scipy import sparse
 from simulate import logistic_data, one_hot_data, thin_margin_data, with_separating_dummy
 
 import mislogit as ml
-from mislogit.model import overlap
+from mislogit.model.separation import rows as overlap
 
 
 @st.composite

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from simulate import logistic_data
 
 import mislogit as ml
-from mislogit.model.wald import critical_value
+from mislogit.model.inference.wald import critical_value
 
 X, y = logistic_data(300, 4).values()
 GROUPS = np.arange(300) ** 2 // 5000

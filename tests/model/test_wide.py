@@ -13,8 +13,8 @@ from scipy.stats import chi2, t
 from simulate import logistic_data, with_separating_dummy
 
 import mislogit as ml
-from mislogit.model import batched
-from mislogit.model.profile import lr_statistics
+from mislogit.model.inference import all_lr_tests
+from mislogit.model.inference.profile import lr_statistics
 from mislogit.model.result import solution_of
 
 
@@ -192,7 +192,7 @@ def test_all_tests_at_once_equal_one_at_a_time(data, options, layout):
 def test_tests_that_the_batch_does_not_finish_are_refitted(data, monkeypatch):
     fit = ml.fit(*data)
     expected = fit.lr_test().statistic
-    monkeypatch.setattr(batched, "MAX_STEPS", 2)
+    monkeypatch.setattr(all_lr_tests, "MAX_STEPS", 2)
     assert_allclose(fit.lr_test().statistic, expected, atol=1e-6)
 
 

@@ -12,12 +12,12 @@ from mislogit.data import Problem
 from mislogit.data.matrix import read_matrix
 from mislogit.data.partitions import Partitions, partitions_of
 from mislogit.errors import InputError
-from mislogit.model import clustered, degrees
-from mislogit.model.covariance import Covariance, assemble_sandwich, model_covariance
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model, blas_limit, make_design
 from mislogit.model.partitioned import tasks
 from mislogit.model.partitioned.remote import RemoteModel
+from mislogit.model.sandwich import clustered, degrees
+from mislogit.model.sandwich.covariance import Covariance, assemble_sandwich, model_covariance
 
 PER_ROW = ("y", "weight", "counts", "sampling", "offset")
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from mislogit.errors import InputError
-from mislogit.model.covariance import needs_sandwich, refuse_separated_sandwich
 from mislogit.model.estimate import estimate_model
 from mislogit.model.inflation import is_many
 from mislogit.model.model import blas_limit
@@ -14,6 +13,8 @@ from mislogit.model.partitioned.result import RemoteFit, RemoteSolution
 from mislogit.model.partitioned.separation import examine
 from mislogit.model.partitioned.solver import ON_WORKERS, read_estimate, remote
 from mislogit.model.partitioned.survey import survey
+from mislogit.model.sandwich.covariance import needs_sandwich, refuse_separated_sandwich
+from mislogit.model.solver import Settings
 from mislogit.runtime.options import check_choice, check_flag
 
 
@@ -23,9 +24,7 @@ def fit_partitioned(
     method: str,
     link: str,
     cov: str | None,
-    drop: bool,
-    tol: float,
-    max_iter: int,
+    settings: Settings,
     rescale: bool | None,
     *,
     intercept: bool,
@@ -47,7 +46,7 @@ def fit_partitioned(
     model = remote_model(parts, reader, found, link, method == "firth")
     sampled, covariance, n_clusters = per_row["sampling_weights"] is not None, None, None
     with blas_limit(model.design.k):
-        run, separation = estimate_model(model, method == "auto", drop, tol, max_iter, searches=ON_WORKERS)
+        run, separation = estimate_model(model, settings, searches=ON_WORKERS)
         model, estimate, pseudo = remote(run.model), read_estimate(run), sampled or found.clustered
         sandwich = needs_sandwich(cov, model.firth, pseudo)
         if sandwich and model.firth:

@@ -7,9 +7,9 @@ import numpy as np
 
 from mislogit._core.linalg import inverse_factor
 from mislogit.errors import InputError
-from mislogit.model.contrasts import AMPLE_DF
 from mislogit.model.estimate import Estimate
-from mislogit.model.hypotheses import WaldTest
+from mislogit.model.inference.contrast_degrees import AMPLE_DF
+from mislogit.model.inference.hypotheses import WaldTest
 from mislogit.model.model import Model
 from mislogit.model.partitioned import tasks
 from mislogit.model.partitioned.covariance import remote_covariance
@@ -17,7 +17,7 @@ from mislogit.model.partitioned.remote import RemoteModel, RowsNeeded, refuse_ro
 from mislogit.model.partitioned.separation import examine
 from mislogit.model.partitioned.solver import null_loglik
 from mislogit.model.result import Fit
-from mislogit.model.separation import Separation, no_separation
+from mislogit.model.separation.verdict import Separation, no_separation
 from mislogit.model.solution import Solution
 from mislogit.report.lazy import lazy
 

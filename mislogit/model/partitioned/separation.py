@@ -15,11 +15,11 @@ import scipy
 from mislogit._core import products
 from mislogit._types import Floats, Indices, Mask
 from mislogit.errors import ConvergenceError
-from mislogit.model.cone import Cone
 from mislogit.model.model import Model, make_design
-from mislogit.model.overlap import find_cone, outside_span
 from mislogit.model.partitioned.remote import RemoteModel
-from mislogit.model.separation import MAX_EAGER_DIMENSIONS, Separation, no_separation
+from mislogit.model.separation.cone import Cone
+from mislogit.model.separation.rows import find_cone, outside_span
+from mislogit.model.separation.verdict import MAX_EAGER_DIMENSIONS, Separation, no_separation
 from mislogit.model.solver import run_newton, with_sound_columns
 from mislogit.model.span import Span, find_span, rank_tolerance, user_vectors
 from mislogit.report.lazy import read_only

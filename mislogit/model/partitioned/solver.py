@@ -10,12 +10,12 @@ from mislogit._core import newton as driver
 from mislogit._core.firth import DOMINANT_LEVERAGE
 from mislogit._core.linalg import inverse_factor
 from mislogit.model.estimate import Estimate, Searches
+from mislogit.model.firth.modes import highest_mode
 from mislogit.model.model import Model
-from mislogit.model.modes import highest_mode
 from mislogit.model.partitioned import tasks
 from mislogit.model.partitioned.remote import RemoteModel, Sums
 from mislogit.model.partitioned.separation import examine
-from mislogit.model.separation import Separation, no_separation
+from mislogit.model.separation.verdict import Separation, no_separation
 from mislogit.model.solver import Run, converge, run_newton
 
 

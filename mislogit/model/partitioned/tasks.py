@@ -12,9 +12,9 @@ from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.data.partitions import naming_partition
 from mislogit.errors import InputError
-from mislogit.model.covariance import sum_meat
 from mislogit.model.model import Model, blas_limit, chunks, make_design
 from mislogit.model.partitioned.reader import Reader
+from mislogit.model.sandwich.covariance import sum_meat
 
 
 @dataclass(slots=True)

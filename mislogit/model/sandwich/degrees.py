@@ -13,8 +13,8 @@ from mislogit._core import links, products
 from mislogit._core.groups import fourth_moments
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats, Indices, Matrix
-from mislogit.model.clusters import Blocks, Clusters, select_rows
-from mislogit.model.model import Model, chunks
+from mislogit.model.model import Model, chunks, select_rows
+from mislogit.model.sandwich.clusters import Blocks, Clusters
 
 LIGHT = 0.02  # a cluster with less total leverage than this is corrected by its mean leverage
 LEAST_SKETCH_ROWS, SKETCH_ROWS = 64, 1024

@@ -4,8 +4,8 @@ import numpy as np
 
 from mislogit._core import products
 from mislogit._types import Floats, Indices
-from mislogit.model.hull import nearest_in_hull, shares_of, widest_normal
 from mislogit.model.model import Model, make_design
+from mislogit.model.separation.hull import nearest_in_hull, shares_of, widest_normal
 from mislogit.model.span import rank_tolerance, rounding_errors, user_vectors
 from mislogit.runtime.progress import progress_bar
 

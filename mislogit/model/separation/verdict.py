@@ -9,9 +9,9 @@ import numpy as np
 from mislogit._types import Floats, Indices
 from mislogit.data import as_problem
 from mislogit.errors import InputError
-from mislogit.model.cone import Cone
 from mislogit.model.model import Model, blas_limit
-from mislogit.model.overlap import find_cone, plain_model
+from mislogit.model.separation.cone import Cone
+from mislogit.model.separation.rows import find_cone, plain_model
 from mislogit.model.solver import Run, make_model, run_newton, with_sound_columns
 from mislogit.model.span import user_vectors
 from mislogit.report.frame import make_frame

@@ -10,8 +10,8 @@ from mislogit._core.firth import BRANCHING_LEVERAGE, DOMINANT_LEVERAGE, MAX_SEAR
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._core.profile import Profile
 from mislogit._types import Floats
+from mislogit.model.firth.scout import scout_of
 from mislogit.model.model import Model
-from mislogit.model.scout import scout_of
 from mislogit.model.solver import Run
 
 MAX_RELEASES = 12

@@ -14,8 +14,7 @@ from mislogit._core.dense import DenseDesign
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
-from mislogit.model.clusters import select_rows
-from mislogit.model.model import CHUNK_ENTRIES, Model
+from mislogit.model.model import CHUNK_ENTRIES, Model, select_rows
 
 REACH = 6  # standard errors of a row's predictor
 KEPT_LEVERAGE = 0.07

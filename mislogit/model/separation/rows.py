@@ -15,8 +15,8 @@ import numpy as np
 from mislogit._core import products
 from mislogit._core.newton import ILL_CONDITIONED, Newton
 from mislogit._types import Floats, Indices, Mask
-from mislogit.model.cone import Cone
 from mislogit.model.model import Model, require_room
+from mislogit.model.separation.cone import Cone
 from mislogit.model.solver import TOL, Run, in_better_basis, run_newton
 from mislogit.model.span import Span, find_span, rank_tolerance
 

@@ -1,19 +1,17 @@
 """Rows gathered by cluster, and each cluster's part of the hat matrix."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from mislogit._core.design import Design
-from mislogit._core.gathered import GatheredDesign
 from mislogit._core.groups import add_runs, sort_by_group
 from mislogit._core.hat_blocks import measure_blocks
 from mislogit._core.sweep import Sweep
 from mislogit._types import Floats, Indices
 from mislogit.errors import InputError
-from mislogit.model.model import CHUNK_ENTRIES, Model, make_design
+from mislogit.model.model import CHUNK_ENTRIES, Model, select_rows
 from mislogit.runtime.threads import serial_blas
 
 THREADED_WORK = 5e5
@@ -102,8 +100,3 @@ class Clusters:
         sizes, bounds = self.sizes[ids], np.zeros(len(ids) + 1, np.intp)
         sizes.cumsum(out=bounds[1:])
         return self.order[np.arange(bounds[-1]) + np.repeat(self.starts[ids] - bounds[:-1], sizes)], bounds
-
-
-def select_rows(design: Design, rows: Indices) -> Design:
-    X: Any = design.X
-    return make_design(X[rows], scaling=design.scaling) if design.is_sparse else GatheredDesign(design, rows)

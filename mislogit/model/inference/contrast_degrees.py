@@ -3,9 +3,9 @@
 import numpy as np
 
 from mislogit._types import Floats
-from mislogit.model import degrees
-from mislogit.model.clustered import ClusterScores
 from mislogit.model.model import blas_limit
+from mislogit.model.sandwich import degrees
+from mislogit.model.sandwich.clustered import ClusterScores
 from mislogit.model.solution import Solution
 
 # From here on, t's 97.5% point is within 0.06% of the normal's.

@@ -17,7 +17,7 @@ from mislogit._types import Floats, Mask
 from mislogit.errors import InputError, SeparationError
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
-from mislogit.model.separation import Separation
+from mislogit.model.separation.verdict import Separation
 from mislogit.runtime.memory import require_memory
 
 # The power of 1 - leverage that divides each squared score.

@@ -13,10 +13,10 @@ from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
 from mislogit.errors import ConvergenceError
 from mislogit.model.estimate import Estimate
-from mislogit.model.graded import graded_objective
+from mislogit.model.firth.graded import graded_objective
+from mislogit.model.firth.modes import rival_starts
+from mislogit.model.inference.wald import critical_value
 from mislogit.model.model import Model, blas_limit
-from mislogit.model.modes import rival_starts
-from mislogit.model.wald import critical_value
 from mislogit.runtime.threads import parallel_map
 
 Task = TypeVar("Task")

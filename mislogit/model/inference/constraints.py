@@ -10,10 +10,10 @@ import scipy
 from mislogit._core import products
 from mislogit._types import Floats
 from mislogit.errors import ConvergenceError, InputError
-from mislogit.model.contrasts import Degrees
-from mislogit.model.hypotheses import WaldTest, find_terms
+from mislogit.model.inference.contrast_degrees import Degrees
+from mislogit.model.inference.hypotheses import WaldTest, find_terms
+from mislogit.model.inference.profile import coefficient_contrasts, joint_statistic
 from mislogit.model.model import blas_limit
-from mislogit.model.profile import coefficient_contrasts, joint_statistic
 from mislogit.model.recalibration import with_offset
 from mislogit.model.solution import Solution
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mislogit._core.links import probability
 from mislogit.data.partitions import align, is_frame, naming_partition, partitions_of, whole_rows
-from mislogit.model.prediction import predict_linear, require_offset
+from mislogit.model.inference.prediction import predict_linear, require_offset
 from mislogit.model.solution import Solution
 
 OFFSET = "mislogit offset"

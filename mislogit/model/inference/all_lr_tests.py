@@ -13,8 +13,8 @@ from mislogit._core.drops import drops
 from mislogit._core.linalg import inverse_factor
 from mislogit._types import Floats
 from mislogit.model.estimate import Estimate
+from mislogit.model.inference.profile import lr_statistics
 from mislogit.model.model import CHUNK_ENTRIES, Model
-from mislogit.model.profile import lr_statistics
 from mislogit.runtime.threads import parallel_map, serial_blas
 
 LEAST_TESTS = 24

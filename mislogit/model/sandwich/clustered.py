@@ -8,11 +8,11 @@ from mislogit._core import links, products
 from mislogit._core.hat_blocks import FULL_LEVERAGE
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats
-from mislogit.model import degrees
-from mislogit.model.clusters import Clusters, count_clusters
-from mislogit.model.covariance import LEVERAGE_POWERS, Covariance, small_sample_factor
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
+from mislogit.model.sandwich import degrees
+from mislogit.model.sandwich.clusters import Clusters, count_clusters
+from mislogit.model.sandwich.covariance import LEVERAGE_POWERS, Covariance, small_sample_factor
 
 
 class ClusterScores:

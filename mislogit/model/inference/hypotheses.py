@@ -11,11 +11,11 @@ import scipy
 
 from mislogit._types import Floats
 from mislogit.errors import InputError
-from mislogit.model.batched import single_statistics
-from mislogit.model.lrscale import bartlett_scales, highdim_scale, lr_constants
-from mislogit.model.profile import lr_statistics, profile_intervals, profile_points
+from mislogit.model.inference.all_lr_tests import single_statistics
+from mislogit.model.inference.lr_scale import bartlett_scales, highdim_scale, lr_constants
+from mislogit.model.inference.profile import lr_statistics, profile_intervals, profile_points
+from mislogit.model.inference.wald import critical_value
 from mislogit.model.solution import Solution
-from mislogit.model.wald import critical_value
 from mislogit.report.frame import make_frame
 from mislogit.report.summary import Summary, format_df, format_list, format_number, format_pvalue
 from mislogit.runtime.options import check_choice

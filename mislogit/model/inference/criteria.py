@@ -6,9 +6,9 @@ import numpy as np
 
 from mislogit._core.linalg import inverse_factor
 from mislogit.errors import InputError
-from mislogit.model.clustered import cluster_covariance
-from mislogit.model.covariance import sandwich_covariance
 from mislogit.model.model import blas_limit
+from mislogit.model.sandwich.clustered import cluster_covariance
+from mislogit.model.sandwich.covariance import sandwich_covariance
 from mislogit.model.solution import Solution
 
 

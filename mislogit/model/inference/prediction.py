@@ -12,10 +12,10 @@ from mislogit._core.sweep import Sweep
 from mislogit._types import Floats
 from mislogit.data import as_offset
 from mislogit.errors import InputError
-from mislogit.model.contrasts import Degrees, shared_degrees
+from mislogit.model.inference.contrast_degrees import Degrees, shared_degrees
+from mislogit.model.inference.wald import critical_value
 from mislogit.model.model import blas_limit, chunks, make_design
 from mislogit.model.solution import Solution
-from mislogit.model.wald import critical_value
 from mislogit.runtime.memory import require_memory
 from mislogit.runtime.threads import count_threads
 

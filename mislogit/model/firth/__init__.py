@@ -1,0 +1,1 @@
+"""What Firth's objective needs beyond the driver: a search among its maxima, and a precise evaluation."""

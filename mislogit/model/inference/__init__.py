@@ -1,0 +1,1 @@
+"""Tests, intervals, criteria and predictions from a solution."""
