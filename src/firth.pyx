@@ -14,6 +14,7 @@ cdef double NEGLIGIBLE_LEVERAGE = 0.02
 # Each try costs two fits, and in a larger model many rows have high leverage without lying out.
 DOMINANT_LEVERAGE = 0.6
 MAX_SEARCHED_COLUMNS = 50
+HEAVY_LEVERAGE = 0.45  # enough for a second maximum, though the row may not lie out
 # Below this leverage, a profile seldom has a second maximum.
 BRANCHING_LEVERAGE = 0.3
 

@@ -15,6 +15,9 @@ cdef class Refitter:
     cdef const double* start
     cdef const double* factor
     cdef bint firth
+    cdef readonly object unsearched
 
     cdef int refit(self, double* theta) except -1 nogil
     cdef int maximise(self, Newton newton) except -1 nogil
+    cdef bint has_leverage(self, double least) noexcept nogil
+    cdef bint may_be_outclimbed(self) noexcept nogil

@@ -11,6 +11,12 @@ from mislogit._core.newton cimport CONVERGED, DIVERGING
 from mislogit._core.objective cimport GRADIENT, Objective
 from mislogit._core.sweep cimport Worker
 
+from mislogit._core import firth as thresholds
+
+# As C values, to be read without the GIL
+cdef double HEAVY_LEVERAGE = thresholds.HEAVY_LEVERAGE
+cdef Py_ssize_t MAX_SEARCHED_COLUMNS = thresholds.MAX_SEARCHED_COLUMNS
+
 cdef enum:
     MAX_ITER = 200
     FURTHER_STEPS = 20  # each multiplies the odds of an escaping row by about e
@@ -70,8 +76,26 @@ cdef class Refitter:
                 theta[j] = NAN
         return outcome
 
+    cdef bint has_leverage(self, double least) noexcept nogil:
+        """Whether one person has more than this in the Firth fit, which may then have other maxima."""
+        cdef Py_ssize_t i
+        cdef const double* leverage = self.likelihood.kept_skew
+        cdef const double* weight = self.likelihood.weight
+        for i in range(self.likelihood.design.n):
+            # A row that is alone in its level has a leverage of 1 wherever the maximum is.
+            if least < leverage[i] < 1 - 1e-9 and (weight == NULL or leverage[i] > least * weight[i]):
+                return True
+        return False
+
+    cdef bint may_be_outclimbed(self) noexcept nogil:
+        """Whether `highest_mode` would search on from the last Firth fit."""
+        return self.likelihood.k <= MAX_SEARCHED_COLUMNS and self.has_leverage(HEAVY_LEVERAGE)
+
     def run(self, responses=None, weights=None):
-        """The estimate and the outcome for each row of `responses`, of `weights`, or of both."""
+        """The estimate and the outcome for each row of `responses`, of `weights`, or of both.
+
+        `unsearched` then marks the Firth estimates that may not be the highest maxima.
+        """
         cdef Likelihood likelihood = self.likelihood
         cdef Py_ssize_t i, n = likelihood.design.n, k = likelihood.k
         cdef Py_ssize_t count = len(weights if responses is None else responses)
@@ -82,12 +106,16 @@ cdef class Refitter:
         estimates, outcomes = new_matrix(NULL, count, k), new_vector(NULL, count)
         cdef double* theta = borrow(estimates, count * k)
         cdef double* outcome = borrow(outcomes, count)
+        self.unsearched = np.zeros(count)
+        cdef double* unsearched = borrow(self.unsearched, count)
         try:
             with nogil:
                 for i in range(count):
                     likelihood.y = own_y if y == NULL else y + i * n
                     likelihood.weight = own_weight if weight == NULL else weight + i * n
                     outcome[i] = self.refit(theta + i * k)
+                    if outcome[i] != FAILED and (self.firth or outcome[i] != FINITE):
+                        unsearched[i] = self.may_be_outclimbed()
         finally:
             likelihood.y, likelihood.weight = own_y, own_weight
         return estimates, outcomes.astype("int8")

@@ -24,7 +24,6 @@ cdef class Settler(Refitter):
     cdef bint degrees
 
     cdef int settle(self, bint firth) except -1 nogil
-    cdef bint has_leverage(self, double least) noexcept nogil
     cdef int describe(self, bint firth, const double* contrasts, Py_ssize_t count, double* coef, double* se,
                       double* df) except -1 nogil
     cdef int sum_sandwich(self) except -1 nogil

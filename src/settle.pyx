@@ -12,12 +12,6 @@ from mislogit._core.newton cimport CONVERGED
 from mislogit._core.objective cimport EXPECTED
 from mislogit._core.sandwich cimport Job, degrees_of_freedom, sum_meat
 
-from mislogit._core import firth as thresholds
-
-# As C values, to be read without the GIL
-cdef double DOMINANT_LEVERAGE = thresholds.DOMINANT_LEVERAGE
-cdef Py_ssize_t MAX_SEARCHED_COLUMNS = thresholds.MAX_SEARCHED_COLUMNS
-
 
 cdef class Settler(Refitter):
     """`power` is the sandwich's power of 1 - leverage, or -1 for the model's own covariance."""
@@ -45,20 +39,9 @@ cdef class Settler(Refitter):
                 return OK
             if outcome != replicates.SEPARATED:
                 return UNSETTLED
-        if self.likelihood.k <= MAX_SEARCHED_COLUMNS and self.has_leverage(DOMINANT_LEVERAGE):
+        if self.may_be_outclimbed():
             return UNSETTLED
         return OK if firth else SEPARATED
-
-    cdef bint has_leverage(self, double least) noexcept nogil:
-        """Whether one person has more than this in the Firth fit, which may then have other maxima."""
-        cdef Py_ssize_t i
-        cdef const double* leverage = self.likelihood.kept_skew
-        cdef const double* weight = self.likelihood.weight
-        for i in range(self.likelihood.design.n):
-            # A row that is alone in its level has a leverage of 1 wherever the maximum is.
-            if least < leverage[i] < 1 - 1e-9 and (weight == NULL or leverage[i] > least * weight[i]):
-                return True
-        return False
 
     cdef int describe(self, bint firth, const double* contrasts, Py_ssize_t count, double* coef, double* se,
                       double* df) except -1 nogil:

@@ -3,6 +3,7 @@ from mislogit._core.objective import Objective
 from mislogit._types import Floats
 
 DOMINANT_LEVERAGE: float
+HEAVY_LEVERAGE: float
 MAX_SEARCHED_COLUMNS: int
 BRANCHING_LEVERAGE: float
 

@@ -11,6 +11,7 @@ UNDECIDED: int
 FAILED: int
 
 class Refitter:
+    unsearched: Floats
     def __init__(
         self,
         likelihood: Likelihood,

@@ -9,13 +9,13 @@ from mislogit._core.replicates import FAILED, FINITE, SEPARATED, Refitter
 from mislogit._types import Floats
 from mislogit.errors import ConvergenceError, InputError
 from mislogit.model.estimate import Estimate, estimate_model
+from mislogit.model.firth.modes import highest_mode
 from mislogit.model.model import Model
 from mislogit.model.recalibration import recalibrate
 from mislogit.model.solution import Solution
+from mislogit.model.solver import converge, run_newton
 from mislogit.model.span import find_span, rank_tolerance, user_vectors
-from mislogit.resampling.draws import (
-    Draw,
-)
+from mislogit.resampling.draws import Draw
 
 
 def make_refitter(model: Model, estimate: Estimate) -> Refitter:
@@ -30,10 +30,11 @@ def refit_batch(
 ) -> tuple[Floats, np.ndarray]:
     """The user's coefficients and the outcome for `count` resamples, each fitted by the solution's method."""
     responses, weights = draw(rng, count)
-    thetas, outcomes = make_refitter(model, solution.sandwich_estimate).run(responses, weights)
+    refitter = make_refitter(model, solution.sandwich_estimate)
+    thetas, outcomes = refitter.run(responses, weights)
     replicates = np.ascontiguousarray(model.scaling.to_user(np.ascontiguousarray(thetas.T)).T)
     settled = (outcomes == FINITE) | (outcomes == SEPARATED)
-    for i in range(count) if solution.firth else np.flatnonzero(~settled):
+    for i in range(count) if solution.firth else np.flatnonzero(~settled | (refitter.unsearched > 0)):
         problem = replace(
             model.problem,
             y=model.problem.y if responses is None else responses[i],
@@ -42,6 +43,9 @@ def refit_batch(
         resample = replace(model, problem=problem, threads=1)
         try:
             if settled[i]:
+                if refitter.unsearched[i]:
+                    run = run_newton(replace(resample, firth=True), start=thetas[i])
+                    thetas[i] = highest_mode(converge(run)).newton.theta
                 replicates[i] = _reported(solution, resample, thetas[i])
             else:
                 replicates[i], outcomes[i] = _fit_with_care(solution, resample)

@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from mislogit._core import products
-from mislogit._core.firth import BRANCHING_LEVERAGE, DOMINANT_LEVERAGE, MAX_SEARCHED_COLUMNS, Firth
+from mislogit._core.firth import (
+    BRANCHING_LEVERAGE,
+    DOMINANT_LEVERAGE,
+    HEAVY_LEVERAGE,
+    MAX_SEARCHED_COLUMNS,
+    Firth,
+)
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._core.profile import Profile
 from mislogit._types import Floats
@@ -17,7 +23,6 @@ from mislogit.model.solver import Run
 MAX_RELEASES = 12
 MAX_ROUNDS = 18  # releases and scatterings
 MAX_RIVALS = 16
-HEAVY_LEVERAGE = 0.45  # enough for a second maximum, though the row may not lie out
 MAX_RIVALLED_COLUMNS = 100  # past this, not even a scout is affordable
 SEARCH_SPREAD, RIVAL_SPREAD = 12, 4  # standard errors
 SEARCH_CYCLES = 1e8  # for one scattering
