@@ -81,6 +81,7 @@ class Grid:
 
     Contenders are as in a `Race`. `prepare(data)` adds whatever else they need to "X" and "y". Ours gets
     those two as each of `inputs`; peers get arrays, and those in `sparse_peers` a sparse matrix too.
+    A peer is passed over on data for which `suits(its name, data)` is false.
     `growth` is how much more work the job itself takes at the last size than at the one before.
     """
 
@@ -92,6 +93,7 @@ class Grid:
     inputs: tuple = tuple(INPUTS)
     kinds: tuple = tuple(KINDS)
     sparse_peers: tuple = ()
+    suits: Callable = lambda peer, data: True
     growth: float = 10
     target: float = 2
     tolerance: float = 1e-4

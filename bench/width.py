@@ -91,7 +91,8 @@ def run_grid(module, grid, peers, words=(), reuse=False):
                     grid.inputs[0],
                     *grid.inputs[1:][(place + 2 * step) % len(grid.kinds) :: len(grid.kinds)],
                 )
-                for name, ours, fastest in _cells(grid, data, inputs, peers, peer_result):
+                suited = [peer for peer in peers if grid.suits(peer, data)]
+                for name, ours, fastest in _cells(grid, data, inputs, suited, peer_result):
                     cell, verdict, count = f"{label}, {name}", "no accurate peer", count + 1
                     if np.isnan(ours):
                         print(f"  {cell:<44}refused as separated")

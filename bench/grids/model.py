@@ -9,11 +9,14 @@ from races import fit as fits
 from scipy.special import logit
 
 SIZES = (300, 6), (5_000, 20), (50_000, 20)
-WIDE = (400, 60), (2_000, 200), (20_000, 200)
+WIDE = (400, 60), (1_000, 120), (10_000, 120)
 REFITTED = (300, 6), (2_000, 12), (20_000, 12)
-# Rare levels separate some samples, and Firth's estimate is then the one to match.
 FIRTH = {"firthmodels": fits.firthmodels, "R fastglm, Firth": fits.FASTGLM_FIRTH}
-NEWTON = {"scikit-learn Newton": partial(fits.sklearn, solver="newton-cholesky")}
+# L-BFGS is far from the fastest on data that take it more steps than this.
+SKLEARN = {
+    "scikit-learn": partial(fits.sklearn, max_iter=200),
+    "scikit-learn Newton": partial(fits.sklearn, solver="newton-cholesky"),
+}
 SPARSE = "glum", "glum robust", "scikit-learn Newton"
 
 
@@ -34,6 +37,17 @@ def after_statsmodels(read, link="Logit", **options):
         return lambda: read(getattr(sm, link)(data["y"], Z).fit(disp=False, **options), Z)
 
     return contender
+
+
+def with_verdict(data):
+    import mislogit as ml
+
+    return data | {"separated": ml.fit(data["X"], data["y"], cov=None).method != "mle"}
+
+
+def same_estimator(peer, data):
+    """Rare levels separate some samples, and Firth's estimate is then the one to match."""
+    return ("firth" in peer.lower()) == data["separated"]
 
 
 def with_clusters(data):
@@ -82,21 +96,23 @@ def numpy_profiles(data):
 
 numpy_profiles.scale = 7  # the fewest coefficients of any size
 
+FALLING_BACK = {"prepare": with_verdict, "suits": same_estimator, "sparse_peers": SPARSE}
+
 RACES = [
-    Grid('fit(cov="model")', SIZES, fits.model_fit, fits.SMALL | NEWTON | FIRTH, sparse_peers=SPARSE),
+    Grid('fit(cov="model")', SIZES, fits.model_fit, fits.SMALL | SKLEARN | FIRTH, **FALLING_BACK),
     Grid(
         'fit(cov="model"), wide',
         WIDE,
         partial(fits.ours, cov="model", rescale=False),
-        fits.LARGE | NEWTON | {"R fastglm": fits.FASTGLM, "firthmodels": fits.firthmodels},
-        sparse_peers=SPARSE,
+        fits.LARGE | SKLEARN | {"R fastglm": fits.FASTGLM, "firthmodels": fits.firthmodels},
+        **FALLING_BACK,
     ),
     Grid(
         "fit() and its p-values",
         SIZES,
         partial(fits.ours, read="pvalues", rescale=False),
         fits.HC0 | fits.ROBUST | {"firthmodels LR tests": partial(fits.firthmodels, tests=True)},
-        sparse_peers=SPARSE,
+        **FALLING_BACK,
     ),
     Grid('fit(method="firth")', SIZES, fits.firth_fit, FIRTH),
     Grid(

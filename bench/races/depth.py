@@ -39,7 +39,7 @@ def line_by(baseline):
 
 
 def race(name, n, p, ours, peers, target):
-    return Race(f"{name} {n:,} x {p}", partial(linear_data, n, p), ours, peers, target, tolerance=1e-9)
+    return Race(f"{name}, {n:,} x {p}", partial(linear_data, n, p), ours, peers, target, tolerance=1e-9)
 
 
 RACES = [

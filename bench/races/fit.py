@@ -42,10 +42,10 @@ def estimator_call(model, data, **fit_options):
     return call
 
 
-def sklearn(data, solver="lbfgs", tol=1e-7):
+def sklearn(data, solver="lbfgs", tol=1e-7, max_iter=10_000):
     from sklearn.linear_model import LogisticRegression
 
-    return estimator_call(LogisticRegression(C=np.inf, solver=solver, tol=tol, max_iter=10_000), data)
+    return estimator_call(LogisticRegression(C=np.inf, solver=solver, tol=tol, max_iter=max_iter), data)
 
 
 def glum(data, robust=False):
