@@ -11,8 +11,8 @@ from mislogit.errors import InputError
 from mislogit.runtime.memory import require_memory
 
 
-def as_numbers(name: str, values: Any, *dimensions: int) -> Floats:
-    """A finite float64 copy, with one of these numbers of dimensions."""
+def as_numbers(name: str, values: Any, *dimensions: int, finite: bool = True) -> Floats:
+    """A float64 copy, with one of these numbers of dimensions."""
     try:
         array = np.array(values, order="C")
         if array.dtype.kind == "c":
@@ -23,7 +23,7 @@ def as_numbers(name: str, values: Any, *dimensions: int) -> Floats:
     if array.ndim not in dimensions:
         kinds = " or ".join(("a number", "a vector", "a matrix", "a list of matrices")[d] for d in dimensions)
         raise InputError(f"{name} must be {kinds}; got shape {array.shape}.")
-    if not all_finite(array):
+    if finite and not all_finite(array):
         raise InputError(f"{name} has a missing (NaN) or infinite value.")
     return array
 

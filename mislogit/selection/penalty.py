@@ -9,6 +9,7 @@ import numpy as np
 
 from mislogit._types import Floats, Indices
 from mislogit.data import Problem
+from mislogit.data.numbers import as_numbers
 from mislogit.errors import InputError
 from mislogit.report.summary import format_list
 from mislogit.runtime.options import check_between, check_count, check_flag
@@ -60,7 +61,7 @@ class Grid:
             )
         if min_ratio is not None:
             raise InputError("Pass lambdas or min_ratio, not both.")
-        given = _as_numbers("lambdas", lambdas)
+        given = _as_vector("lambdas", lambdas)
         if not 0 < len(given) <= MOST_LAMBDAS:
             raise InputError(f"lambdas must hold from 1 to {MOST_LAMBDAS:,} values; got {len(given):,}.")
         if (bad := ~(np.isfinite(given) & (given > 0))).any():
@@ -70,14 +71,8 @@ class Grid:
         return cls(given)
 
 
-def _as_numbers(option: str, values: Any) -> Floats:
-    try:
-        numbers = np.array(values, ndmin=1)
-        if numbers.ndim == 1 and numbers.dtype.kind != "c":
-            return numbers.astype(np.float64)
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"{option} must be a flat sequence of numbers; got {values!r:.80}.")
+def _as_vector(option: str, values: Any) -> Floats:
+    return np.atleast_1d(as_numbers(option, values, 0, 1, finite=False))
 
 
 def _check_factors(problem: Problem, given: Any) -> Floats:
@@ -88,11 +83,11 @@ def _check_factors(problem: Problem, given: Any) -> Floats:
     labelled = hasattr(given, "iloc") and given.ndim == 1 and any(isinstance(key, str) for key in given.index)
     if labelled or isinstance(given, Mapping):
         factors = np.ones(p)
-        values = _as_numbers("penalty_factor", [value for _, value in given.items()])
+        values = _as_vector("penalty_factor", [value for _, value in given.items()])
         for columns, value in zip(find_columns(problem, "penalty_factor", given.keys()), values, strict=True):
             factors[columns] = value
     else:
-        factors = _as_numbers("penalty_factor", given)
+        factors = _as_vector("penalty_factor", given)
     if len(factors) != p:
         raise InputError(
             f"penalty_factor has {len(factors):,} values but there are {p:,} columns "

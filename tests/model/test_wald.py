@@ -96,7 +96,7 @@ def test_separation_gets_the_penalised_likelihood_ratio():
         (([0] * 5,), "all zero"),
         (([np.nan] * 5,), "finite"),
         (("x0", [1, 2]), "value must be"),
-        (("x0", "one"), "only numbers"),
+        (("x0", "one"), "value must be .* real numbers"),
         ((np.ones((2, 5)), [0, 1]), "contradict"),
     ],
 )

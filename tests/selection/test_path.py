@@ -251,7 +251,7 @@ def test_an_interrupt_stops_a_long_path(function):
     [
         ({"lambdas": [0.1, 0]}, "positive"),
         ({"lambdas": []}, "lambdas must hold"),
-        ({"lambdas": "auto"}, "sequence of numbers"),
+        ({"lambdas": "auto"}, "lambdas must be .* real numbers"),
         ({"lambdas": 0.1, "min_ratio": 0.1}, "not both"),
         ({"l1_ratio": 2}, "l1_ratio"),
         ({"tol": 0}, "tol"),

@@ -9,6 +9,7 @@ import scipy
 
 from mislogit._core import products
 from mislogit._types import Floats
+from mislogit.data.numbers import as_numbers
 from mislogit.errors import ConvergenceError, InputError
 from mislogit.model.inference.contrast_degrees import Degrees
 from mislogit.model.inference.hypotheses import WaldTest, find_terms
@@ -26,8 +27,8 @@ def wald_test(solution: Solution, terms: Any, value: Any) -> WaldTest:
     matrix, label = _read_constraints(solution, terms)
     if not len(matrix):
         raise InputError("The matrix of constraints has no rows, so there is nothing to test.")
-    values = _numbers(value, "value")
-    if values.ndim > 1 or values.size not in (1, len(matrix)):
+    values = as_numbers("value", value, 0, 1)
+    if values.size not in (1, len(matrix)):
         raise InputError(f"value must be one number, or {len(matrix)}: one for each constraint.")
     matrix, values = _independent(matrix, np.broadcast_to(values, len(matrix)))
     contrasts, count = matrix @ coefficient_contrasts(estimate.scaling), len(matrix)
@@ -85,22 +86,12 @@ def _read_constraints(solution: Solution, terms: Any) -> tuple[Floats, str]:
         # In the caller's order, which `value` follows.
         held = dict.fromkeys(j for term in terms for j in find_terms(solution, term)[0])
         return np.eye(k)[list(held)], find_terms(solution, list(terms))[1]
-    matrix = np.atleast_2d(_numbers(terms, "The constraints"))
-    if matrix.ndim != 2 or matrix.shape[1] != k:
+    matrix = np.atleast_2d(as_numbers("terms", terms, 0, 1, 2))
+    if matrix.shape[1] != k:
         raise InputError(
             f"Pass names, or a matrix with {k} columns: one for each of fit.names. Got shape {matrix.shape}."
         )
     return matrix, "constraints"
-
-
-def _numbers(values: Any, what: str) -> Floats:
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must hold only numbers: {error}") from error
-    if not np.isfinite(array).all():
-        raise InputError(f"{what} must hold only finite numbers.")
-    return array
 
 
 def _independent(matrix: Floats, values: Floats) -> tuple[Floats, Floats]:
