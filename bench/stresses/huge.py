@@ -66,7 +66,7 @@ def lasso(order):
 def select(order):
     matrix, _, y = wide(order)
     matrix = matrix[:, 3::4]
-    assert np.flatnonzero(ml.select(matrix, y).coef[1:]).tolist() == [matrix.shape[1] - 1]
+    assert np.flatnonzero(ml.select(matrix, y).full_coef[1:]).tolist() == [matrix.shape[1] - 1]
 
 
 def far_strides():
