@@ -5,14 +5,27 @@ touches too many. Other systems swap or refuse, so only Linux's limits are read.
 """
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from time import monotonic
 
 from mislogit.errors import MemoryLimitError
 
+CAPS: tuple[tuple[int, str, str], ...] = ()  # each with the field of /proc/self/status that counts toward it
+if sys.platform == "linux":
+    import resource
+
+    CAPS = (resource.RLIMIT_AS, "VmSize", "v"), (resource.RLIMIT_DATA, "VmData", "d")
+
 UNCHECKED_BYTES = 64e6  # reading the limits takes far less time than filling this much
-ADDRESS_RESERVE = 200e6  # address space that threads' stacks and BLAS's buffers take without filling it
+# Address space is taken without being filled, and OpenBLAS hangs or exits when it finds none.
+ADDRESS_RESERVE = 100e6  # for the calling thread's BLAS buffers
+THREAD_SPACE = 140e6  # a stack, an arena of malloc's and those buffers
+THREADS_SHARE = 0.25  # of what a cap leaves
+SCIPY_SPACE, SCIPY_SPACE_A_CPU = 130e6, 42e6  # to load its libraries, and start its BLAS's threads
 PROC, CGROUPS = Path("/proc"), Path("/sys/fs/cgroup")
 # By the controller that /proc/self/cgroup names, which is none in version 2: the files of the limit and of
 # the use, and the prefix of the counts of cached pages.
@@ -43,18 +56,45 @@ def _in_units(count: float) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
+def affordable_threads(threads: int) -> int:
+    """Fewer, if a cap on address space leaves too little for so many."""
+    if threads > 1 and _is_capped(monotonic() // 1):
+        for left, _ in _address_space():
+            threads = min(threads, 1 + int(THREADS_SHARE * max(left, 0) / THREAD_SPACE))
+    return threads
+
+
+@lru_cache(1)
+def _is_capped(second: float) -> bool:
+    """Asked once a second, since a small fit would notice the system calls."""
+    return bool(_address_space())
+
+
+def _address_space() -> list[tuple[float, str]]:
+    """The bytes left under each cap that is set, and its flag in `ulimit`."""
+    found = []
+    for kind, field, flag in CAPS:
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            with suppress(OSError, KeyError):
+                used = 1024 * _read_counts(PROC / "self/status")[field] + ADDRESS_RESERVE
+                if "scipy.linalg" not in sys.modules:
+                    used += SCIPY_SPACE + SCIPY_SPACE_A_CPU * _blas_threads()
+                found.append((limit - used, flag))
+    return found
+
+
+def _blas_threads() -> int:
+    asked = os.environ.get("OPENBLAS_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
+    return min(len(os.sched_getaffinity(0)), int(asked) if asked.isdecimal() else 64)
+
+
 def _allowances() -> Iterator[tuple[float, str]]:
     """The bytes left under each limit that can be read."""
     with suppress(OSError, KeyError):
         machine = _read_counts(PROC / "meminfo")
         yield 1024 * (machine["MemAvailable"] + machine["SwapFree"]), "on this machine"
-    with suppress(OSError, KeyError, ImportError):
-        import resource
-
-        used = _read_counts(PROC / "self/status")
-        for kind, field, flag in (resource.RLIMIT_AS, "VmSize", "v"), (resource.RLIMIT_DATA, "VmData", "d"):
-            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-                yield limit - 1024 * used[field] - ADDRESS_RESERVE, f"under `ulimit -{flag}`"
+    for left, flag in _address_space():
+        yield (1 - THREADS_SHARE) * left, f"under `ulimit -{flag}`"
     with suppress(OSError, ValueError):
         for line in (PROC / "self/cgroup").read_text().splitlines():
             _, controller, path = line.split(":", 2)

@@ -11,6 +11,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from mislogit._core.interrupt import poll, watched
+from mislogit.runtime.memory import affordable_threads
 from mislogit.runtime.options import check_count
 from mislogit.runtime.progress import progress_bar
 
@@ -23,8 +24,10 @@ MAX_THREADS = 1024
 def count_threads(threads: int | None) -> int:
     """The `threads` option as a number: None means the CPUs that this process may use."""
     if threads is not None:
-        return check_count("threads", threads, most=MAX_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        threads = check_count("threads", threads, most=MAX_THREADS)
+    else:
+        threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return affordable_threads(threads)
 
 
 @cache

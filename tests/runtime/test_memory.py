@@ -129,6 +129,7 @@ def test_a_limit_on_address_space():
         from mislogit.runtime.memory import PROC, _read_counts
         cap = 1024 * _read_counts(PROC / "self/status")["VmSize"] + 10**9
         resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+        assert mislogit.runtime.threads.count_threads(64) <= 2
         mislogit.fit(numpy.broadcast_to(1.0, (9000, 6000)), numpy.arange(9000) % 2)
     """
     error = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True).stderr
