@@ -105,6 +105,8 @@ def _through_narwhals(data: Any) -> Frame | None:
     refuse_dask(data, "The input")
     import narwhals.stable.v2 as narwhals  # the one namespace that its releases promise not to break
 
+    if is_instance(data, "narwhals", "DataFrame", "LazyFrame"):  # it may come from another namespace
+        data = data.to_native()
     frame = narwhals.from_native(data, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
