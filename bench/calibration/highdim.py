@@ -80,6 +80,7 @@ ESTIMATORS = {
         ml.fit(X, y, method="mle", cov=None, threads=1)
     ),
     "default": lambda X, y, options: ml.fit(X, y, threads=1, **options),
+    "default lr_test": lambda X, y, options: ml.fit(X, y, threads=1).lr_test(),
     "unscaled": lambda X, y, options: ml.fit(X, y, method="mle", threads=1, **options),
     "mdypl": lambda X, y, options: ml.fit(X, y, method="mdypl", threads=1),
 }
@@ -92,7 +93,7 @@ def replicate(rng, estimator, measure, **setting):
     except ml.SeparationError:
         return NONE
     if measure == "size":
-        pvalues = result.pvalue if estimator == "lr_test" else result.pvalues[1:]
+        pvalues = result.pvalue if estimator.endswith("lr_test") else result.pvalues[1:]
         return pvalues[beta == 0] < 0.05
     low, high = result.conf_int()[1:].T
     return ((low < beta) & (beta < high))[beta != 0]
@@ -202,7 +203,7 @@ STUDIES = [
             "coverage",
             f"separated, dominant, {link}, {design}, kappa {k}, gamma {g}",
             400 if design == "Gaussian" else 200,
-            AT_LEAST if design == "Gaussian" else REPORTED,
+            AT_LEAST,
             n=300,
             kappa=k,
             gamma=g,
@@ -218,5 +219,21 @@ STUDIES = [
             ("logit", "binary", 0.45, 1.5),
             ("logit", "binary", 0.4, 3),
         )
+    ),
+    *(
+        study(
+            name,
+            "size",
+            f"separated, dominant, {design}",
+            40,
+            (0.02, 0.065),
+            n=300,
+            kappa=0.4,
+            gamma=3,
+            active=2,
+            design=design,
+        )
+        for design in ("lognormal", "binary")
+        for name in ("default", "default lr_test")
     ),
 ]

@@ -9,6 +9,7 @@ from mislogit._core import products
 from mislogit._core.leftout import left_out_moments
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats
+from mislogit.model.dominant import Dominant, find_dominant
 from mislogit.model.estimate import Estimate
 from mislogit.model.model import Model
 from mislogit.model.sandwich.covariance import Covariance
@@ -26,6 +27,7 @@ class Rescaling:
 
     constants: HighDimConstants
     shift: Floats  # for the intercept, which is not inflated by quite the same factor, and for an offset
+    dominant: Dominant | None = None  # columns that `shift` gives estimates of their own
 
     def apply(self, theta: Floats) -> Floats:
         return theta / self.constants.alpha + self.shift
@@ -76,6 +78,9 @@ def find_rescaling(
         constants = from_covariance(model.link, kappa, shrinkage, covariance, share)
     if constants is None:
         return None
+    if shrinkage < 1 and (dominant := find_dominant(model, estimate, root, constant, constants)):
+        constants = dominant.constants
+        return Rescaling(constants, dominant.theta - estimate.theta / constants.alpha, dominant)
     shift = np.zeros(len(root))
     if constant is not None:
         shift += (constants.intercept - constants.fitted_intercept / constants.alpha) * constant
@@ -160,5 +165,9 @@ def limit_covariance(model: Model, estimate: Estimate, rescaling: Rescaling, uni
         root = inverse_factor(estimate.factor, model.threads)
         return Covariance("highdim", estimate.scaling, root * (sqrt(constants.lrt_scale) / unit))
     root = design_root(model) * (constants.sigma * sqrt(1 - constants.kappa) / unit)
+    if dominant := rescaling.dominant:
+        scale = constants.alpha / unit
+        root = scale * dominant.root(root / scale)
+        return Covariance("highdim", estimate.scaling, root, along=scale * dominant.along)
     error = constants.alpha / unit * scale_error(constants, estimate.events / n, n)
     return Covariance("highdim", estimate.scaling, root, along=rescaling.apply(estimate.theta) * error)

@@ -131,6 +131,9 @@ def _size_notes(solution: Solution, columns: Mapping[str, Floats]) -> list[str]:
         constants, alpha = solution.rescaling.constants, solution.rescaling.constants.alpha
         estimator = "maximum likelihood" if solution.method == "mle" else "mDYPL"
         cause = f"At {describe_constants(constants)}, {estimator} multiplies the slopes by {alpha:.4g}."
+        if dominant := solution.rescaling.dominant:
+            names = format_list(solution.names[j] for j in dominant.columns)
+            cause = f"{names}: strong and far from normal, so estimated apart from the other slopes. {cause}"
         if solution.rescaled:
             offered = solution.method == "mle" or solution.link == "logit"
             plain = f' method="{solution.method}" gives the plain estimates.' * offered

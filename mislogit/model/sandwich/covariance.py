@@ -39,7 +39,7 @@ class Covariance:
     meat: Floats | None = None
     df: Floats | None = None  # of each coefficient's t reference; None for a normal one
     blind: Floats | None = None  # columns: directions that one cluster alone determines
-    along: Floats | None = None  # a column, added to `root`: the error in the coefficients' common scale
+    along: Floats | None = None  # columns, added to `root`: the error in the coefficients' common scale
 
     def of(self, contrasts: Floats) -> Floats:
         """The covariance of contrasts @ theta."""
