@@ -18,11 +18,12 @@ def _format_ratio(ratio):
 
 def format_row(outcome):
     target = "" if outcome.target is None else _format_ratio(outcome.target)
+    ratio = _format_ratio(outcome.ratio)
     if target and outcome.ratio < outcome.target:
-        target += ", **not met**"
+        ratio, target = "under " * (ratio == target) + ratio, f"{target}, **not met**"
     times = format_time(outcome.ours), outcome.peer, format_time(outcome.theirs)
     return (
-        f"| {' | '.join((outcome.workload, *times, _format_ratio(outcome.ratio), target, outcome.detail))} |"
+        f"| {' | '.join((outcome.workload, *times, ratio, target, outcome.detail))} |"
     )
 
 

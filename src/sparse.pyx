@@ -106,17 +106,23 @@ cdef class ScatteredDesign(TiledDesign):
         self.adopt(entries.X, scaling)
 
     cdef void fill(self, Block* block, double* slopes, Py_ssize_t pitch) noexcept nogil:
-        cdef Py_ssize_t i, j, at
+        cdef Py_ssize_t i, j, at, first, last, width = self.scaling.slopes
+        cdef const double* values = self.entries.values
         cdef const double* centres = self.scaling.centres
         cdef const double* scales = self.scaling.scales
-        for j in range(self.scaling.slopes):
+        for j in range(width):
             for i in range(block.rows):
                 slopes[j * pitch + i] = -centres[j] * scales[j]
         for i in range(block.rows):
-            for at in range(self.entries.start(block.start + i), self.entries.start(block.start + i + 1)):
+            first, last = self.entries.start(block.start + i), self.entries.start(block.start + i + 1)
+            if last - first == width and self.entries.columns is None:  # a full row needs no indices
+                for j in range(width):
+                    slopes[j * pitch + i] = (values[first + j] - centres[j]) * scales[j]
+                continue
+            for at in range(first, last):
                 j = self.entries.slot(at)
                 if j >= 0:
-                    slopes[j * pitch + i] = (self.entries.values[at] - centres[j]) * scales[j]
+                    slopes[j * pitch + i] = (values[at] - centres[j]) * scales[j]
 
 
 cdef inline Py_ssize_t mixing_pitch(Py_ssize_t k) noexcept nogil:

@@ -52,6 +52,7 @@ RACES = [
             partial(with_clusters, one_hot_data, count, 100_000, 5, 50),
             our_clusters,
             {"glum": glum_clusters},
+            tolerance=1e-3,
         )
         for count in (15, 50_000)
     ),

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from mislogit.errors import ConvergenceError, InputError, MislogitError, SeparationError
 from mislogit.model.inflation import Rescaling, find_rescaling, has_many_predictors, is_many, limit_covariance
 from mislogit.model.mdypl import default_shrinkage, estimate_mdypl, why_not_mdypl
@@ -29,7 +31,8 @@ def check_rescale(method: str, link: str, cov: str | None) -> None:
 def mdypl_may_stand_in(model: Model, demanded: bool) -> bool:
     """For the MLE of completely separated data. Past the existence boundary Firth's slopes are too small."""
     slopes, weights = model.scaling.slopes, model.weights
-    total, events = float(weights.sum()), float(weights.dot(model.problem.y))
+    # A long dot product would wake NumPy's BLAS threads, which then spin beside the whole fit.
+    total, events = float(weights.sum()), float(np.einsum("i,i", weights, model.problem.y))
     wide = slopes >= MDYPL_SLOPES and is_many(slopes, total) and min(events, total - events) >= MDYPL_EVENTS
     return (demanded or wide) and model.link != "cauchit" and why_not_mdypl(model, "robust") is None
 
