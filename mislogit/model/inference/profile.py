@@ -71,16 +71,6 @@ def curvature_factor(model: Model, estimate: Estimate) -> Floats:
     return estimate.factor
 
 
-def _make_profiles(objectives: list[Objective], model: Model, estimate: Estimate) -> list[Profile]:
-    """Each serves one thread."""
-    factor = curvature_factor(model, estimate)
-    rivals, scout = rival_starts(model, estimate.theta, estimate.factor)
-    summit = estimate.theta, estimate.value, factor, rivals
-    return [
-        Profile(each, *summit, Profile(scout.objective(), *summit) if scout else None) for each in objectives
-    ]
-
-
 def _unit_contrasts(estimate: Estimate) -> tuple[Floats, Floats]:
     contrasts = coefficient_contrasts(estimate.scaling)
     units = np.abs(contrasts).max(axis=1)
@@ -96,11 +86,18 @@ def _profiles(
 ) -> Floats:
     """Threads take whole tasks, since that scales better than splitting each pass."""
     design = model.design
-    cycles = 4 * len(tasks) * design.n * (design.pass_cost + design.gram_cost)
-    threads = max(1, min(model.threads, len(tasks), int(cycles / CYCLES_A_THREAD)))
-    model = replace(model, threads=model.threads // threads)
     with blas_limit(design.k):
-        idle = _make_profiles([model.objective() for _ in range(threads)], model, estimate)
+        rivals, scout = rival_starts(model, estimate.theta, estimate.factor)
+        summit = estimate.theta, estimate.value, curvature_factor(model, estimate), rivals
+        steps = 4 if rivals is None or scout else 4 + 12 * len(rivals)
+        cycles = steps * len(tasks) * design.n * (design.pass_cost + design.gram_cost)
+        threads = max(1, min(model.threads, len(tasks), int(cycles / CYCLES_A_THREAD)))
+        model = replace(model, threads=model.threads // threads)
+
+        def make_profile(objective: Objective) -> Profile:
+            return Profile(objective, *summit, Profile(scout.objective(), *summit) if scout else None)
+
+        idle = [make_profile(model.objective()) for _ in range(threads)]
 
         def run(task: Task) -> float:
             profile = idle.pop()
@@ -111,7 +108,7 @@ def _profiles(
         results = np.array(parallel_map(run, tasks, threads, label if cycles > 1e8 else None))
         failed = np.flatnonzero(np.isnan(results)).tolist()
         if failed and (objective := graded_objective(model)):
-            (graded,) = _make_profiles([objective], model, estimate)
+            graded = make_profile(objective)
             results[failed] = [compute(graded, tasks[task]) for task in failed]
         return results
 
