@@ -101,12 +101,15 @@ def _refit(
 ) -> Dominant:
     sweep, link, weights, y = model.sweep(), model.link, model.weights, model.problem.y
     shrinkage = constants.shrinkage
+    # A pass in a basis costs as much as a Gram matrix, and these need few digits.
+    plain, basis = model.without_basis().sweep(), model.scaling.basis
+    basis = np.eye(len(root)) if basis is None else basis
 
     def predictors(coefficients: Floats) -> Floats:
-        return np.column_stack([products.multiply(sweep, np.ascontiguousarray(c)) for c in coefficients.T])
+        return np.column_stack([products.multiply(plain, basis @ column) for column in coefficients.T])
 
     small = predictors(directions)
-    cross = np.array([products.correlate(sweep, weights * column) for column in small.T])
+    cross = np.array([products.correlate(plain, weights * column) for column in small.T]) @ basis
     imitation = np.linalg.solve(cross @ directions, cross)
     rest = estimate.theta - directions @ (imitation @ estimate.theta)
     variance = products.quadratic(sweep, root)
@@ -119,7 +122,7 @@ def _refit(
     mass = counts / estimate.total
     score, curvature = _derivatives(link, eta, event, shrinkage)
     kept = np.maximum(1 - variance * curvature, 1e-8)
-    left_out = products.multiply(sweep, rest)[rows] - score * rest_variance[rows] / kept
+    left_out = products.multiply(plain, basis @ rest)[rows] - score * rest_variance[rows] / kept
     reach = 4.5 * sqrt(mass @ left_out**2)
     X = np.column_stack([small[rows], left_out.clip(-reach, reach)])
     fitted, fitted_root = _small_fit(model, X, event.astype(float), counts)
