@@ -22,9 +22,7 @@ def format_row(outcome):
     if target and outcome.ratio < outcome.target:
         ratio, target = "under " * (ratio == target) + ratio, f"{target}, **not met**"
     times = format_time(outcome.ours), outcome.peer, format_time(outcome.theirs)
-    return (
-        f"| {' | '.join((outcome.workload, *times, ratio, target, outcome.detail))} |"
-    )
+    return f"| {' | '.join((outcome.workload, *times, ratio, target, outcome.detail))} |"
 
 
 def write_row(outcome, workloads):
