@@ -14,7 +14,7 @@ EXPECTED = {
     "were dropped as collinear": "some of a term's columns were dropped as collinear",
     "separate the data, so coef holds Firth": "the selected columns separate the data",
     "needs independent columns": "the columns are collinear",
-    'not available for method="mdypl"': "the fit is mDYPL",
+    "Resamples of an mDYPL fit": "the fit is mDYPL",
     "each class in at least two folds": "one class is too rare",
     "The model has no predictors": "no predictor is left",
 }

@@ -110,7 +110,7 @@ def _refit(
 
     small = predictors(directions)
     cross = np.array([products.correlate(plain, weights * column) for column in small.T]) @ basis
-    imitation = np.linalg.solve(cross @ directions, cross)
+    imitation: Floats = np.asarray(np.linalg.solve(cross @ directions, cross), np.float64)
     rest = estimate.theta - directions @ (imitation @ estimate.theta)
     variance = products.quadratic(sweep, root)
     rest_variance = variance - np.vecdot(small, predictors(root @ (imitation @ root).T))
