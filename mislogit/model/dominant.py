@@ -64,8 +64,10 @@ def find_dominant(
     if constant is not None:
         directions = np.column_stack([constant, directions])
     try:
-        return _refit(model, estimate, root, constants, columns, directions)
-    except (MislogitError, np.linalg.LinAlgError):  # the columns add up to the constant, or are all there is
+        with np.errstate(divide="raise", invalid="raise"):
+            return _refit(model, estimate, root, constants, columns, directions)
+    except (MislogitError, np.linalg.LinAlgError, FloatingPointError):
+        # The columns add up to the constant, or are all there is, or decide the response by themselves.
         return None
 
 
