@@ -18,6 +18,7 @@ from mislogit.batch.null import Null, fit_null
 from mislogit.batch.status import status_of
 from mislogit.data import Problem
 from mislogit.data.arrays import ArrayEncoding
+from mislogit.data.numbers import as_dense
 from mislogit.errors import MislogitError
 from mislogit.model.inference.profile import lr_statistics
 from mislogit.model.model import blas_limit
@@ -120,7 +121,7 @@ def _failure(status: int, n_obs: float) -> Floats:
 def _on_rows(problem: Problem, rows: Indices) -> Problem:
     weight, offset = (None if values is None else values[rows] for values in (problem.weight, problem.offset))
     X = problem.X[rows]
-    X = X if isinstance(X, np.ndarray) else X.toarray()
+    X = as_dense(X)
     return Problem(
         X, problem.y[rows], problem.encoding, problem.intercept, problem.event, weight, offset=offset
     )

@@ -9,6 +9,7 @@ from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._core.scan_design import TILE_PITCH, TILE_ROWS
 from mislogit._types import Floats
 from mislogit.data import Problem
+from mislogit.data.numbers import as_dense
 from mislogit.errors import SeparationError
 from mislogit.model.estimate import estimate_model, read_estimate
 from mislogit.model.inflation import find_rescaling, has_many_predictors
@@ -102,7 +103,7 @@ def _lay_out(
     tiles = np.zeros((-(-design.n // TILE_ROWS), design.k, TILE_PITCH))
     for first in range(0, len(tiles), TILES_AT_ONCE):
         Z = design.rows(first * TILE_ROWS, (first + TILES_AT_ONCE) * TILE_ROWS)
-        columns = (Z if isinstance(Z, np.ndarray) else Z.toarray()).T
+        columns = as_dense(Z).T
         whole, rest = divmod(columns.shape[1], TILE_ROWS)
         cut = columns[:, : whole * TILE_ROWS].reshape(design.k, whole, TILE_ROWS)
         tiles[first : first + whole, :, :TILE_ROWS] = cut.swapaxes(0, 1)

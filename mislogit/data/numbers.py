@@ -28,6 +28,11 @@ def as_numbers(name: str, values: Any, *dimensions: int, finite: bool = True) ->
     return array
 
 
+def as_dense(X: Matrix) -> Any:
+    """An array as it is, or a sparse matrix as an array."""
+    return X if isinstance(X, np.ndarray) else X.toarray()
+
+
 def dense_rows(X: Matrix) -> Floats:
     """A copy, which a user's function is free to change."""
     require_memory(prod(X.shape), "A dense copy of {} values", "Use fewer rows or columns", prod(X.shape))

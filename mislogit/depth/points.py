@@ -6,6 +6,7 @@ import numpy as np
 
 from mislogit._core.points import RELATIVE_NOISE, find_distinct, restore_decimals, standardise
 from mislogit._types import Floats, Indices, Mask
+from mislogit.data.numbers import as_dense
 from mislogit.data.problem import Problem
 from mislogit.errors import CollinearityError, InputError
 from mislogit.model.model import INTERCEPT
@@ -73,7 +74,7 @@ def _dense_predictors(problem: Problem, copies: int = 10) -> Floats:
     )
     if not width and not problem.intercept:
         raise InputError("The model has no terms: give it a predictor or an intercept.")
-    return problem.X if isinstance(problem.X, np.ndarray) else problem.X.toarray()
+    return as_dense(problem.X)
 
 
 def only_predictor(problem: Problem) -> Floats | None:

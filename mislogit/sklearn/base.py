@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from mislogit._core.links import probability
 from mislogit._types import Floats, Indices, Matrix
 from mislogit.data.frame import Frame
+from mislogit.data.numbers import as_dense
 from mislogit.errors import InputError
 from mislogit.runtime.options import check_choice
 
@@ -38,7 +39,7 @@ class Binary:
         kept = range(X.shape[1]) if columns is None else columns.tolist()
         labels = [f"x{j}" if names is None else names[j] for j in kept]
         part = X if columns is None else X[:, columns]
-        dense = part if isinstance(part, np.ndarray) else part.toarray()
+        dense = as_dense(part)
         return Frame(labels, lambda k: dense[:, k], len(dense)) if labels else dense
 
 

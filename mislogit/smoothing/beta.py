@@ -10,6 +10,7 @@ from mislogit._core.integrands import logarithms
 from mislogit._core.newton import CONVERGED, Newton
 from mislogit._types import Floats, Matrix
 from mislogit.data import Encoding
+from mislogit.data.numbers import as_dense
 from mislogit.errors import ConvergenceError, InputError
 from mislogit.runtime.memory import require_memory
 
@@ -19,7 +20,7 @@ FITS_A_RUN = 16  # a run of the driver costs little more for these than for one
 def beta_terms(X: Matrix, encoding: Encoding) -> Floats:
     """log(x) and log(1 - x) for each column in turn."""
     require_memory(3 * X.shape[0] * X.shape[1], "The logarithms of X", "Use fewer rows")
-    X = np.ascontiguousarray(X if isinstance(X, np.ndarray) else X.toarray(), dtype=float)
+    X = np.ascontiguousarray(as_dense(X), dtype=float)
     if not (X.min() > 0 and X.max() < 1):
         row, column = np.argwhere((X <= 0) | (X >= 1))[0]
         raise InputError(

@@ -13,6 +13,7 @@ import scipy
 from mislogit._core.delegated import Delegated
 from mislogit._core.objective import Objective
 from mislogit._types import Floats
+from mislogit.data.numbers import as_dense
 from mislogit.model.model import Model
 
 MAX_CELLS = 2**22
@@ -24,7 +25,7 @@ def graded_objective(model: Model) -> Objective | None:
     if not model.firth or not 0 < design.n * design.k <= MAX_CELLS:
         return None
     Z = design.rows(0, design.n)
-    compute = partial(_evaluate, model, Z if isinstance(Z, np.ndarray) else Z.toarray())
+    compute = partial(_evaluate, model, as_dense(Z))
     return Delegated(compute, np.zeros(design.k), 1.0, design.pivot_floor, False, True)
 
 

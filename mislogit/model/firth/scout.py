@@ -14,6 +14,7 @@ from mislogit._core.dense import DenseDesign
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
+from mislogit.data.numbers import as_dense
 from mislogit.model.model import CHUNK_ENTRIES, Model, select_rows
 
 REACH = 6  # standard errors of a row's predictor
@@ -55,7 +56,7 @@ def scout_of(model: Model, theta: Floats, factor: Floats) -> Model | None:
         return None
     bulk, shares = _bulk_rows(model.link, roots[:, None] * axes, pulls)
     rows = select_rows(model.design, kept).rows(0, len(kept))
-    Z = np.concatenate([rows if isinstance(rows, np.ndarray) else rows.toarray(), bulk])
+    Z = np.concatenate([as_dense(rows), bulk])
     problem = replace(
         model.problem,
         X=Z,

@@ -11,6 +11,7 @@ from mislogit._core.links import probability
 from mislogit._core.sweep import Sweep
 from mislogit._types import Floats
 from mislogit.data import as_offset
+from mislogit.data.numbers import as_dense
 from mislogit.errors import InputError
 from mislogit.model.inference.contrast_degrees import Degrees, shared_degrees
 from mislogit.model.inference.wald import critical_value
@@ -56,7 +57,7 @@ def predict_interval(solution: Solution, X: Any, offset: Any, level: float, thre
     degrees = Degrees(solution) if covariance.df is not None and df is None else None
     ends = np.empty((design.n, 2))
     for rows, Z in chunks(design, design.k):
-        contrasts = Z if isinstance(Z, np.ndarray) else Z.toarray()
+        contrasts = as_dense(Z)
         width = covariance.errors_of(contrasts)
         width *= critical_value(level, df if degrees is None else degrees.each(contrasts))
         ends[rows, 0], ends[rows, 1] = eta[rows] - width, eta[rows] + width

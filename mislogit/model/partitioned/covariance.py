@@ -10,6 +10,7 @@ from mislogit._core.linalg import cholesky_factor
 from mislogit._types import Floats
 from mislogit.data import Problem
 from mislogit.data.matrix import read_matrix
+from mislogit.data.numbers import as_dense
 from mislogit.data.partitions import Partitions, partitions_of
 from mislogit.errors import InputError
 from mislogit.model.estimate import Estimate
@@ -47,9 +48,7 @@ def _as_table(model: Model) -> Any:
     import pandas
 
     problem = model.problem
-    table = pandas.DataFrame(
-        problem.X if isinstance(problem.X, np.ndarray) else problem.X.toarray(), dtype=float
-    )
+    table = pandas.DataFrame(as_dense(problem.X), dtype=float)
     per_row = {name: values for name in PER_ROW if (values := getattr(problem, name)) is not None}
     return table.rename(columns=str).assign(**per_row, cluster=problem.labels["cluster"])
 

@@ -14,6 +14,7 @@ import scipy
 
 from mislogit._core import products
 from mislogit._types import Floats, Indices, Mask
+from mislogit.data.numbers import as_dense
 from mislogit.errors import ConvergenceError
 from mislogit.model.model import Model, make_design
 from mislogit.model.partitioned.remote import RemoteModel
@@ -49,7 +50,7 @@ def _outside(model: Model, null: Floats | None) -> Mask:
 def _take(model: Model, rows: Indices) -> Floats:
     """The user's columns, and after them the response."""
     X = model.problem.X[rows]
-    return np.column_stack([X if isinstance(X, np.ndarray) else X.toarray(), model.problem.y[rows]])
+    return np.column_stack([as_dense(X), model.problem.y[rows]])
 
 
 def _spaced(rows: Indices, count: int) -> Indices:

@@ -10,6 +10,7 @@ from mislogit._core import delegated, products
 from mislogit._core.firth import DOMINANT_LEVERAGE
 from mislogit._core.scaling import Scaling
 from mislogit._types import Floats
+from mislogit.data.numbers import as_dense
 from mislogit.data.partitions import naming_partition
 from mislogit.errors import InputError
 from mislogit.model.model import Model, blas_limit, chunks, make_design
@@ -101,7 +102,7 @@ def triangle(model: Model, fitted_scaling: Scaling | None, theta: Floats | None)
         weights = model.rescaled(fitted_scaling).row_terms(theta).expected + 1e-200 * model.weights
     total = Triangle(np.zeros((model.design.k, model.design.k)))
     for rows, Z in chunks(model.design):
-        total += Triangle(np.sqrt(weights[rows, None]) * (Z if isinstance(Z, np.ndarray) else Z.toarray()))
+        total += Triangle(np.sqrt(weights[rows, None]) * as_dense(Z))
     return total, weights.sum()
 
 

@@ -13,6 +13,7 @@ from mislogit._core import links, products
 from mislogit._core.groups import fourth_moments
 from mislogit._core.linalg import cholesky_factor, inverse_factor
 from mislogit._types import Floats, Indices, Matrix
+from mislogit.data.numbers import as_dense
 from mislogit.model.model import Model, chunks, select_rows
 from mislogit.model.sandwich.clusters import Blocks, Clusters
 
@@ -201,7 +202,7 @@ def _sketch(variability: Variability, size: int) -> tuple[Matrix, Floats]:
 
 def _sum_fourth_powers(Z: Matrix, weights: Floats, effects: Floats) -> Floats:
     """weights @ (Z @ effects)^4, in single precision and in pieces that stay in the cache."""
-    rows = (Z if isinstance(Z, np.ndarray) else Z.toarray()) * weights[:, None] ** 0.25
+    rows = as_dense(Z) * weights[:, None] ** 0.25
     row_unit, units = np.abs(rows).max() + 1e-300, np.abs(effects).max(axis=0) + 1e-300
     left, right = (effects / units).T.astype(np.float32), (rows / row_unit).T.astype(np.float32)
     sums, step = np.empty(len(left)), 2**16 // len(rows)
